@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# What a suite in ../suites can call, besides lib.sh. A suite runs under
+# "set -e" and reports each result as a line: "ok", "not ok" or "skip", and a name.
+
+# shellcheck source=tools/testing/guest/lib.sh
+. "$SOFTHCA_TOP/tools/testing/guest/lib.sh"
+
+# check NAME COMMAND...: one test. A function runs in a subshell, where any
+# failing command fails the test. Its output is shown only then.
+check() {
+	local name=$1 log status
+
+	shift
+	log=$(mktemp -p /run)
+	set +e
+	(
+		set -eE -o pipefail
+		shopt -s inherit_errexit
+		trap 'echo "failed: $BASH_COMMAND" >&2' ERR
+		trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
+		"$@"
+	) >"$log" 2>&1
+	status=$?
+	set -e
+	if [ $status = 0 ]; then
+		echo "ok $name"
+	else
+		sed 's/^/# /' "$log"
+		echo "not ok $name"
+	fi
+}
+
+# cases LABEL COMMAND...: runs a program of ../programs, which reports its own tests.
+cases() {
+	local label=$1
+
+	shift
+	TEST_LABEL=$label "$@" || echo "not ok $label: $* exited with status $?"
+}
+
+skip() {
+	echo "skip $1 ($2)"
+}
+
+# same ACTUAL EXPECTED
+same() {
+	[ "$1" = "$2" ] && return
+	printf 'expected: %s\n     got: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# matches TEXT REGEX
+matches() {
+	[[ $1 =~ $2 ]] && return
+	printf 'no match for: %s\n          in: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# refused REGEX COMMAND...: the command fails, and says so in these words.
+refused() {
+	local pattern=$1 output
+
+	shift
+	if output=$("$@" 2>&1); then
+		echo "succeeded: $*" >&2
+		return 1
+	fi
+	matches "$output" "$pattern"
+}
+
+run_suite() {
+	set -e
+	# shellcheck source=/dev/null
+	. "$1"
+	check "every module unloads" unload_modules
+}

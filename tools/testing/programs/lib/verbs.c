@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "verbs.h"
+
+struct ibv_context *open_device(const char *name)
+{
+	for (struct ibv_device **device = CHECK(ibv_get_device_list(NULL)); *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), name))
+			return CHECK(ibv_open_device(*device));
+	FAIL("there is no device %s", name);
+}
+
+struct ibv_mr *new_region(struct ibv_pd *pd, size_t length, int access)
+{
+	void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	return CHECK(ibv_reg_mr(pd, pages, length, access));
+}
+
+void fill_pattern(void *buffer, size_t length, uint32_t seed)
+{
+	uint32_t state = seed;
+	uint8_t *bytes = buffer;
+
+	for (size_t i = 0; i < length; i++) {
+		state = state * 1664525 + 1013904223;
+		bytes[i] = state >> 24;
+	}
+}
+
+static bool poll_for(struct ibv_cq *cq, struct ibv_wc *wc, int ms)
+{
+	int64_t deadline = test_now_ms() + ms;
+	int found;
+
+	while (!(found = ibv_poll_cq(cq, 1, wc)) && test_now_ms() < deadline)
+		sched_yield();
+	CHECK(found >= 0);
+	return found;
+}
+
+struct ibv_wc next_completion(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	if (!poll_for(cq, &wc, 30000))
+		FAIL("no completion came");
+	return wc;
+}
+
+void expect_no_completion(struct ibv_cq *cq, int ms)
+{
+	struct ibv_wc wc;
+
+	if (poll_for(cq, &wc, ms))
+		FAIL("request %llu completed: %s", (unsigned long long)wc.wr_id,
+		     ibv_wc_status_str(wc.status));
+}

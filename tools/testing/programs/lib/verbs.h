@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Verbs objects for tests. Any failure fails the test; exit frees them. */
+#ifndef TEST_VERBS_H
+#define TEST_VERBS_H
+
+#include <infiniband/verbs.h>
+
+#include "harness.h"
+
+#define ACCESS_ALL (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
+
+struct ibv_context *open_device(const char *name);
+/* A region over fresh, zeroed pages. */
+struct ibv_mr *new_region(struct ibv_pd *pd, size_t length, int access);
+/* Bytes that differ for each seed and do not repeat. */
+void fill_pattern(void *buffer, size_t length, uint32_t seed);
+/* The next completion, which must come within 30 seconds. */
+struct ibv_wc next_completion(struct ibv_cq *cq);
+/* No completion may come for @ms milliseconds. */
+void expect_no_completion(struct ibv_cq *cq, int ms);
+
+#endif

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR Linux-OpenIB */
+/*
+ * What the softhca driver shares with its provider. Every layout is a superset
+ * of the one that the stock rxe provider uses at the same ABI version, so that
+ * one ring parser serves both; the reserved fields are that provider's scratch.
+ */
+#ifndef SOFTHCA_ABI_H
+#define SOFTHCA_ABI_H
+
+#include <linux/types.h>
+#include <rdma/ib_user_verbs.h>
+
+#define SOFTHCA_ABI_VERSION	2
+#define SOFTHCA_DRIVER_ID	0x53484341
+
+/*
+ * A ring has one producer and one consumer. Its indices are stored masked:
+ * equal means empty, and one slot always stays unused. Each side publishes its
+ * index with a release store and reads the other's with an acquire load. The
+ * kernel keeps a copy of all that it writes here, and trusts only that.
+ *
+ * After publishing requests, user space issues a full barrier and reads @flags.
+ * The kernel changes a flag, issues a full barrier and reads @producer again.
+ */
+struct softhca_ring {
+	__u32 slot_shift;
+	__u32 index_mask;
+	__u32 reserved1[30];
+	__u32 producer;
+	__u32 reserved2[31];
+	__u32 consumer;
+	__u32 flags;
+	__u32 reserved3[30];
+	__u8 slots[];
+};
+
+enum softhca_ring_flags {
+	/*
+	 * Send ring: the kernel will look again by itself. Without this flag,
+	 * ring the doorbell: a POST_SEND command with no request.
+	 */
+	SOFTHCA_RING_AWAKE = 1 << 0,
+	/*
+	 * Receive ring: the queue is in error. To have new requests flushed,
+	 * issue POST_RECV with no request, or for a WQ, MODIFY_WQ to the error
+	 * state.
+	 */
+	SOFTHCA_RING_FLUSHING = 1 << 1,
+};
+
+/* The arguments for mmap() of a ring, shared and writable. */
+struct softhca_ring_map {
+	__aligned_u64 offset;
+	__u32 size;
+	__u32 reserved;
+};
+
+/* Ends every request. Scatter entries, or @length inline bytes, follow it. */
+struct softhca_wqe_data {
+	/* Read for inline data only. */
+	__u32 length;
+	__u32 reserved1[2];
+	__u32 num_sge;
+	__u32 reserved2[2];
+};
+
+struct softhca_send_wr {
+	__aligned_u64 wr_id;
+	__u32 reserved;
+	/* enum ibv_wr_opcode and enum ibv_send_flags */
+	__u32 opcode;
+	__u32 send_flags;
+	__be32 imm_data;
+	union {
+		struct {
+			__aligned_u64 remote_addr;
+			__u32 rkey;
+			__u32 reserved;
+		} rdma;
+		struct {
+			__u32 remote_qpn;
+			__u32 remote_qkey;
+			__u16 pkey_index;
+			__u16 reserved;
+			__u32 ah_num;
+		} ud;
+	};
+};
+
+struct softhca_send_wqe {
+	struct softhca_send_wr wr;
+	__u32 reserved[36];
+	struct softhca_wqe_data data;
+};
+
+struct softhca_recv_wqe {
+	__aligned_u64 wr_id;
+	__u32 reserved[2];
+	struct softhca_wqe_data data;
+};
+
+struct softhca_cqe {
+	struct ib_uverbs_wc wc;
+	/* The tag that was stripped from a raw frame, or 0. */
+	__u16 cvlan;
+	__u16 reserved[7];
+};
+
+/* Also the response of resizing a CQ, whose old mapping is then stale. */
+struct softhca_create_cq_resp {
+	struct softhca_ring_map ring;
+};
+
+/* A ring that the QP lacks has size 0. */
+struct softhca_create_qp_resp {
+	struct softhca_ring_map recv_ring;
+	struct softhca_ring_map send_ring;
+};
+
+struct softhca_create_ah_resp {
+	__u32 ah_num;
+	__u32 reserved;
+};
+
+struct softhca_create_wq_resp {
+	struct softhca_ring_map ring;
+};
+
+#endif /* SOFTHCA_ABI_H */

@@ -26,6 +26,7 @@ static const struct {
 } stages[] = {
 	{ workqueue_start, workqueue_stop },
 	/* Verbs */
+	{ ibc_verbs_init, ibc_verbs_exit },
 
 	/* Management datagrams */
 

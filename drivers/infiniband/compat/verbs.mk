@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+compat-flags += $(call probe,HAVE_CREATE_CQ_WITH_BUNDLE,rdma/ib_verbs.h,\
+	\*create_cq\W[^;]*uverbs_attr_bundle)
+compat-flags += $(call probe,HAVE_DISABLE_WORK,linux/workqueue.h,disable_work_sync)

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef IBC_VERBS_RESOLVE_H
+#define IBC_VERBS_RESOLVE_H
+
+#include <rdma/ib_verbs.h>
+
+/**
+ * ibc_resolve_ah_attr() - find the next hop to a RoCE destination
+ * @attr: has grh.sgid_attr and grh.dgid; gets roce.dmac, and grh.hop_limit if a
+ *        route was consulted. Attributes of other types are left as they are.
+ *
+ * The route is looked up from the source GID's interface, in that interface's
+ * namespace. Sleeps for up to a second, and only if the neighbour is unknown.
+ *
+ * Return: 0, -EINVAL if the GIDs are of different families, -ENODEV if the
+ * interface is gone, -ENETUNREACH (also for RoCE v1 through a router) or another
+ * error of routing, -ETIMEDOUT, or -EINTR if the caller was killed.
+ */
+int ibc_resolve_ah_attr(struct rdma_ah_attr *attr);
+
+#endif

@@ -111,6 +111,27 @@ struct softhca_create_cq_resp {
 	struct softhca_ring_map ring;
 };
 
+/* The values of enum ibv_rx_hash_fields. */
+enum softhca_hash_fields {
+	SOFTHCA_HASH_SRC_IPV4 = 1 << 0,
+	SOFTHCA_HASH_DST_IPV4 = 1 << 1,
+	SOFTHCA_HASH_SRC_IPV6 = 1 << 2,
+	SOFTHCA_HASH_DST_IPV6 = 1 << 3,
+	SOFTHCA_HASH_SRC_PORT_TCP = 1 << 4,
+	SOFTHCA_HASH_DST_PORT_TCP = 1 << 5,
+	SOFTHCA_HASH_SRC_PORT_UDP = 1 << 6,
+	SOFTHCA_HASH_DST_PORT_UDP = 1 << 7,
+	SOFTHCA_HASH_ALL = (1 << 8) - 1,
+};
+
+#define SOFTHCA_HASH_KEY_SIZE	40
+
+/* Comes with the creation of a QP over an indirection table, and of no other. */
+struct softhca_create_rss_qp {
+	__aligned_u64 hash_fields;
+	__u8 toeplitz_key[SOFTHCA_HASH_KEY_SIZE];
+};
+
 /* A ring that the QP lacks has size 0. */
 struct softhca_create_qp_resp {
 	struct softhca_ring_map recv_ring;

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Completion queues. Polling makes no system call and stores our index once for each batch. */
+#include <stdlib.h>
+
+#include "provider.h"
+
+#define WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN)
+#define CQ_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+
+_Static_assert(sizeof(struct ibv_wc) == sizeof(struct ib_uverbs_wc), "completions are copied");
+
+struct cq {
+	union {
+		struct ibv_cq ibv;
+		struct ibv_cq_ex ex;
+	};
+	struct ring ring;
+	pthread_spinlock_t lock;
+	bool single_threaded;
+
+	/* Between ibv_start_poll() and ibv_end_poll(). */
+	const struct softhca_cqe *current;
+	uint32_t next_index;
+};
+
+static struct cq *to_cq(void *ibcq)
+{
+	return ibcq;
+}
+
+static void lock_cq(struct cq *cq)
+{
+	if (!cq->single_threaded)
+		pthread_spin_lock(&cq->lock);
+}
+
+static void unlock_cq(struct cq *cq)
+{
+	if (!cq->single_threaded)
+		pthread_spin_unlock(&cq->lock);
+}
+
+int softhca_poll_cq(struct ibv_cq *ibcq, int wanted, struct ibv_wc *wc)
+{
+	struct cq *cq = to_cq(ibcq);
+	uint32_t index, end;
+	int found = 0;
+
+	lock_cq(cq);
+	end = ring_producer(&cq->ring);
+	for (index = ring_consumer(&cq->ring); index != end && found < wanted;
+	     index = ring_next(&cq->ring, index))
+		memcpy(&wc[found++], ring_slot(&cq->ring, index), sizeof(*wc));
+	if (found)
+		ring_release(&cq->ring, index);
+	unlock_cq(cq);
+	return found;
+}
+
+static int next_poll(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = to_cq(ex);
+
+	if (cq->next_index == ring_producer(&cq->ring))
+		return ENOENT;
+
+	cq->current = ring_slot(&cq->ring, cq->next_index);
+	cq->next_index = ring_next(&cq->ring, cq->next_index);
+	ex->wr_id = cq->current->wc.wr_id;
+	ex->status = cq->current->wc.status;
+	return 0;
+}
+
+static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	struct cq *cq = to_cq(ex);
+	int err;
+
+	if (attr && attr->comp_mask)
+		return EINVAL;
+
+	lock_cq(cq);
+	cq->next_index = ring_consumer(&cq->ring);
+	err = next_poll(ex);
+	if (err)
+		unlock_cq(cq);
+	return err;
+}
+
+static void end_poll(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = to_cq(ex);
+
+	ring_release(&cq->ring, cq->next_index);
+	unlock_cq(cq);
+}
+
+#define DEFINE_READER(type, name, member)		\
+	static type read_##name(struct ibv_cq_ex *cq)	\
+	{						\
+		return to_cq(cq)->current->member;	\
+	}
+
+DEFINE_READER(enum ibv_wc_opcode, opcode, wc.opcode)
+DEFINE_READER(uint32_t, vendor_err, wc.vendor_err)
+DEFINE_READER(uint32_t, byte_len, wc.byte_len)
+DEFINE_READER(__be32, imm_data, wc.ex.imm_data)
+DEFINE_READER(uint32_t, qp_num, wc.qp_num)
+DEFINE_READER(uint32_t, src_qp, wc.src_qp)
+DEFINE_READER(unsigned int, wc_flags, wc.wc_flags)
+DEFINE_READER(uint32_t, slid, wc.slid)
+DEFINE_READER(uint8_t, sl, wc.sl)
+DEFINE_READER(uint8_t, dlid_path_bits, wc.dlid_path_bits)
+DEFINE_READER(uint16_t, cvlan, cvlan)
+
+static const struct ibv_cq_ex polling_interface = {
+	.start_poll = start_poll,
+	.next_poll = next_poll,
+	.end_poll = end_poll,
+	.read_opcode = read_opcode,
+	.read_vendor_err = read_vendor_err,
+	.read_byte_len = read_byte_len,
+	.read_imm_data = read_imm_data,
+	.read_qp_num = read_qp_num,
+	.read_src_qp = read_src_qp,
+	.read_wc_flags = read_wc_flags,
+	.read_slid = read_slid,
+	.read_sl = read_sl,
+	.read_dlid_path_bits = read_dlid_path_bits,
+	.read_cvlan = read_cvlan,
+};
+
+int softhca_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct ib_uverbs_req_notify_cq in = {
+		.cq_handle = ibcq->handle,
+		.solicited_only = !!solicited_only,
+	};
+
+	return run_fast(ibcq->context, PLAIN(REQ_NOTIFY_CQ), .in = BUFFER(in));
+}
+
+struct ibv_cq_ex *softhca_create_cq_ex(struct ibv_context *context,
+				       struct ibv_cq_init_attr_ex *attr)
+{
+	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+	struct ib_uverbs_ex_create_cq in = {
+		.cqe = attr->cqe,
+		.comp_vector = attr->comp_vector,
+		.comp_channel = attr->channel ? attr->channel->fd : -1,
+	};
+	struct softhca_create_cq_resp driver_out = {};
+	struct ib_uverbs_ex_create_cq_resp out = {};
+	struct cq *cq;
+	int err;
+
+	if (attr->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS || attr->wc_flags & ~WC_FIELDS ||
+	    flags & ~CQ_FLAGS)
+		return fail(EOPNOTSUPP);
+	if (flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+		in.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+
+	cq = calloc(1, sizeof(*cq));
+	if (!cq)
+		return NULL;
+
+	in.user_handle = (uintptr_t)cq;
+	err = run(context, EXTENDED(CREATE_CQ), .in = BUFFER(in), .out = BUFFER(out),
+		  .driver_out = BUFFER(driver_out));
+	if (err) {
+		free(cq);
+		return fail(err);
+	}
+
+	cq->ex = polling_interface;
+	cq->ex.context = context;
+	cq->ex.handle = out.base.cq_handle;
+	cq->ex.cqe = out.base.cqe;
+	cq->single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
+	pthread_spin_init(&cq->lock, PTHREAD_PROCESS_PRIVATE);
+
+	err = ring_map(&cq->ring, context, &driver_out.ring);
+	if (err) {
+		softhca_destroy_cq(&cq->ibv);
+		return fail(err);
+	}
+	return &cq->ex;
+}
+
+struct ibv_cq *softhca_create_cq(struct ibv_context *context, int cqe,
+				 struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = cqe,
+		.channel = channel,
+		.comp_vector = comp_vector,
+	};
+
+	return ibv_cq_ex_to_cq(softhca_create_cq_ex(context, &attr));
+}
+
+int softhca_resize_cq(struct ibv_cq *ibcq, int cqe)
+{
+	struct ib_uverbs_resize_cq in = { .cq_handle = ibcq->handle, .cqe = cqe };
+	struct softhca_create_cq_resp driver_out = {};
+	struct ib_uverbs_resize_cq_resp out = {};
+	struct cq *cq = to_cq(ibcq);
+	struct ring old;
+	int err;
+
+	/* The kernel moves what has not been polled, so nobody may poll meanwhile. */
+	lock_cq(cq);
+	old = cq->ring;
+	err = run(ibcq->context, PLAIN(RESIZE_CQ), .in = BUFFER(in), .out = BUFFER(out),
+		  .driver_out = BUFFER(driver_out));
+	if (!err)
+		err = ring_map(&cq->ring, ibcq->context, &driver_out.ring);
+	if (!err)
+		ibcq->cqe = out.cqe;
+	unlock_cq(cq);
+
+	if (!err)
+		ring_unmap(&old);
+	return err;
+}
+
+int softhca_destroy_cq(struct ibv_cq *ibcq)
+{
+	struct ib_uverbs_destroy_cq in = { .cq_handle = ibcq->handle };
+	struct ib_uverbs_destroy_cq_resp out = {};
+	int err;
+
+	err = run_destroy(ibcq->context, PLAIN(DESTROY_CQ), .in = BUFFER(in), .out = BUFFER(out));
+	if (err)
+		return err;
+
+	await_acks(&ibcq->mutex, &ibcq->cond, &ibcq->comp_events_completed,
+		   out.comp_events_reported);
+	await_acks(&ibcq->mutex, &ibcq->cond, &ibcq->async_events_completed,
+		   out.async_events_reported);
+	ring_unmap(&to_cq(ibcq)->ring);
+	free(ibcq);
+	return 0;
+}

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The libibverbs provider for softhca adapters.
+ *
+ * Each ring has a spin lock that makes its threads one producer, or for a CQ one
+ * consumer. The locks never nest, and a doorbell rings after its lock is dropped.
+ * The application must not destroy an object that another thread still uses.
+ */
+#ifndef PROVIDER_H
+#define PROVIDER_H
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "command.h"
+#include "release.h"
+#include "ring.h"
+
+/* Our objects begin with the library's, so a cast leads from one to the other. */
+struct ah {
+	struct ibv_ah ibv;
+	uint32_t number;
+};
+
+struct recv_queue {
+	struct ring ring;
+	pthread_spinlock_t lock;
+	uint32_t max_sge;
+};
+
+struct send_queue {
+	struct ring ring;
+	pthread_spinlock_t lock;
+	uint32_t max_sge;
+	uint32_t max_inline;
+	/* One bit for each opcode that the QP's type has. */
+	uint32_t opcodes;
+
+	/* The batch that the holder of the lock is building. */
+	uint32_t next_index;
+	struct softhca_send_wqe *wqe;
+	int error;
+};
+
+struct qp {
+	union {
+		struct ibv_qp ibv;
+		struct library_qp library;
+	};
+	struct send_queue sq;
+	struct recv_queue rq;
+};
+
+static inline struct qp *to_qp(struct ibv_qp *ibqp)
+{
+	return (struct qp *)ibqp;
+}
+
+static inline void store_sges(struct softhca_wqe_data *data, const struct ibv_sge *list,
+			      uint32_t count)
+{
+	struct ibv_sge *stored = (struct ibv_sge *)(data + 1);
+
+	data->num_sge = count;
+	/* Most lists have one entry, which is not worth a call. */
+	if (count == 1)
+		*stored = *list;
+	else if (count)
+		memcpy(stored, list, count * sizeof(*list));
+}
+
+/* How a verb that returns an object fails. */
+static inline void *fail(int err)
+{
+	errno = err;
+	return NULL;
+}
+
+/* An address has three layouts between the library and the kernel, with these names in each. */
+#define COPY_ROUTE(to, from) do {				\
+	__auto_type route = (to);				\
+	__auto_type source = (from);				\
+								\
+	memcpy(&route->dgid, &source->dgid, sizeof(route->dgid)); \
+	route->sgid_index = source->sgid_index;			\
+	route->traffic_class = source->traffic_class;		\
+	route->flow_label = source->flow_label;			\
+	route->hop_limit = source->hop_limit;			\
+} while (0)
+
+#define COPY_PATH(to, from) do {				\
+	__auto_type path = (to);				\
+	__auto_type source = (from);				\
+								\
+	path->port_num = source->port_num;			\
+	path->is_global = source->is_global;			\
+	path->dlid = source->dlid;				\
+	path->src_path_bits = source->src_path_bits;		\
+	path->sl = source->sl;					\
+	path->static_rate = source->static_rate;		\
+} while (0)
+
+/* device.c */
+int softhca_get_context(struct ibv_context *context);
+int softhca_query_device_ex(struct ibv_context *context,
+			    const struct ibv_query_device_ex_input *input,
+			    struct ibv_device_attr_ex *attr, size_t attr_size);
+int softhca_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+
+/* domain.c */
+struct ibv_pd *softhca_alloc_pd(struct ibv_context *context);
+int softhca_dealloc_pd(struct ibv_pd *pd);
+struct ibv_mr *softhca_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			      int access);
+int softhca_dereg_mr(struct ibv_mr *mr);
+struct ibv_ah *softhca_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+int softhca_destroy_ah(struct ibv_ah *ah);
+
+/* cq.c */
+struct ibv_cq *softhca_create_cq(struct ibv_context *context, int cqe,
+				 struct ibv_comp_channel *channel, int comp_vector);
+struct ibv_cq_ex *softhca_create_cq_ex(struct ibv_context *context,
+				       struct ibv_cq_init_attr_ex *attr);
+int softhca_resize_cq(struct ibv_cq *ibcq, int cqe);
+int softhca_destroy_cq(struct ibv_cq *ibcq);
+int softhca_poll_cq(struct ibv_cq *ibcq, int wanted, struct ibv_wc *wc);
+int softhca_req_notify_cq(struct ibv_cq *ibcq, int solicited_only);
+
+/* qp.c */
+struct ibv_qp *softhca_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+int softhca_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
+int softhca_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+		     struct ibv_qp_init_attr *init);
+int softhca_destroy_qp(struct ibv_qp *ibqp);
+
+/* send.c */
+uint32_t send_opcodes(enum ibv_qp_type type);
+void offer_wr_interface(struct qp *qp);
+int softhca_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+
+/* recv.c */
+int recv_queue_post(struct recv_queue *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
+		    bool *flushing);
+int softhca_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+/* raw.c */
+struct ibv_wq *softhca_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr);
+int softhca_modify_wq(struct ibv_wq *ibwq, const struct ibv_wq_attr *attr);
+int softhca_destroy_wq(struct ibv_wq *ibwq);
+struct ibv_rwq_ind_table *softhca_create_rwq_ind_table(struct ibv_context *context,
+						       struct ibv_rwq_ind_table_init_attr *attr);
+int softhca_destroy_rwq_ind_table(struct ibv_rwq_ind_table *table);
+struct ibv_flow *softhca_create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr);
+int softhca_destroy_flow(struct ibv_flow *flow);
+
+#endif

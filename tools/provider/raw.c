@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What receiving raw frames takes besides a QP: work queues, their tables and flow rules. */
+#include <stdlib.h>
+
+#include "provider.h"
+
+struct wq {
+	struct ibv_wq ibv;
+	struct recv_queue rq;
+};
+
+static struct wq *to_wq(struct ibv_wq *ibwq)
+{
+	return (struct wq *)ibwq;
+}
+
+static int post_wq_recv(struct ibv_wq *ibwq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	/* Naming the current state keeps this from undoing another thread's reset. */
+	static const struct ibv_wq_attr flush = {
+		.attr_mask = IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE,
+		.curr_wq_state = IBV_WQS_ERR,
+		.wq_state = IBV_WQS_ERR,
+	};
+	bool flushing;
+	int refusal;
+
+	refusal = recv_queue_post(&to_wq(ibwq)->rq, wr, bad_wr, &flushing);
+	if (flushing && softhca_modify_wq(ibwq, &flush) == EIO) {
+		*bad_wr = wr;
+		return EIO;
+	}
+	return refusal;
+}
+
+struct ibv_wq *softhca_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr)
+{
+	struct ib_uverbs_ex_create_wq in = {
+		.wq_type = attr->wq_type,
+		.max_wr = attr->max_wr,
+		.max_sge = attr->max_sge,
+		.create_flags = attr->comp_mask & IBV_WQ_INIT_ATTR_FLAGS ? attr->create_flags : 0,
+	};
+	struct softhca_create_wq_resp driver_out = {};
+	struct ib_uverbs_ex_create_wq_resp out = {};
+	struct wq *wq;
+	int err;
+
+	if (attr->comp_mask & ~IBV_WQ_INIT_ATTR_FLAGS)
+		return fail(EOPNOTSUPP);
+	if (!attr->pd || !attr->cq)
+		return fail(EINVAL);
+
+	wq = calloc(1, sizeof(*wq));
+	if (!wq)
+		return NULL;
+
+	in.user_handle = (uintptr_t)wq;
+	in.pd_handle = attr->pd->handle;
+	in.cq_handle = attr->cq->handle;
+	err = run(context, EXTENDED(CREATE_WQ), .in = BUFFER(in), .out = BUFFER(out),
+		  .driver_out = BUFFER(driver_out));
+	if (err) {
+		free(wq);
+		return fail(err);
+	}
+
+	wq->ibv = (struct ibv_wq){
+		.context = context,
+		.handle = out.wq_handle,
+		.wq_num = out.wqn,
+		.wq_type = attr->wq_type,
+		.pd = attr->pd,
+		.cq = attr->cq,
+		.state = IBV_WQS_RESET,
+		.post_recv = post_wq_recv,
+	};
+	err = ring_map(&wq->rq.ring, context, &driver_out.ring);
+	if (err) {
+		softhca_destroy_wq(&wq->ibv);
+		return fail(err);
+	}
+
+	pthread_spin_init(&wq->rq.lock, PTHREAD_PROCESS_PRIVATE);
+	wq->rq.max_sge = out.max_sge;
+	attr->max_sge = out.max_sge;
+	attr->max_wr = out.max_wr;
+	return &wq->ibv;
+}
+
+int softhca_modify_wq(struct ibv_wq *ibwq, const struct ibv_wq_attr *attr)
+{
+	struct ib_uverbs_ex_modify_wq in = {
+		.wq_handle = ibwq->handle,
+		.attr_mask = attr->attr_mask,
+		.wq_state = attr->attr_mask & IBV_WQ_ATTR_STATE ? attr->wq_state : 0,
+		.curr_wq_state = attr->attr_mask & IBV_WQ_ATTR_CURR_STATE ? attr->curr_wq_state : 0,
+		.flags = attr->flags,
+		.flags_mask = attr->flags_mask,
+	};
+	int err;
+
+	/* The stock core refuses these too, but then the WQ can never be destroyed. */
+	if (in.wq_state > IBV_WQS_ERR || in.curr_wq_state > IBV_WQS_ERR)
+		return EINVAL;
+
+	err = run(ibwq->context, EXTENDED(MODIFY_WQ), .in = BUFFER(in));
+	if (!err && attr->attr_mask & IBV_WQ_ATTR_STATE)
+		ibwq->state = attr->wq_state;
+	return err;
+}
+
+int softhca_destroy_wq(struct ibv_wq *ibwq)
+{
+	struct ib_uverbs_ex_destroy_wq in = { .wq_handle = ibwq->handle };
+	struct ib_uverbs_ex_destroy_wq_resp out = {};
+	int err;
+
+	err = run_destroy(ibwq->context, EXTENDED(DESTROY_WQ), .in = BUFFER(in),
+			  .out = BUFFER(out));
+	if (err)
+		return err;
+
+	await_acks(&ibwq->mutex, &ibwq->cond, &ibwq->events_completed, out.events_reported);
+	ring_unmap(&to_wq(ibwq)->rq.ring);
+	free(ibwq);
+	return 0;
+}
+
+static struct ibv_rwq_ind_table *create_table(struct ibv_context *context, struct buffer in)
+{
+	struct ib_uverbs_ex_create_rwq_ind_table_resp out = {};
+	struct ibv_rwq_ind_table *table;
+
+	table = new_object(context, sizeof(*table), EXTENDED(CREATE_RWQ_IND_TBL), .in = in,
+			   .out = BUFFER(out));
+	if (!table)
+		return NULL;
+
+	table->context = context;
+	table->ind_tbl_handle = out.ind_tbl_handle;
+	table->ind_tbl_num = out.ind_tbl_num;
+	return table;
+}
+
+struct ibv_rwq_ind_table *softhca_create_rwq_ind_table(struct ibv_context *context,
+						       struct ibv_rwq_ind_table_init_attr *attr)
+{
+	struct ib_uverbs_ex_create_rwq_ind_table *in;
+	struct ibv_rwq_ind_table *table;
+	size_t entries, size;
+
+	if (attr->comp_mask)
+		return fail(EOPNOTSUPP);
+	if (attr->log_ind_tbl_size > IB_USER_VERBS_MAX_LOG_IND_TBL_SIZE)
+		return fail(EINVAL);
+
+	entries = 1U << attr->log_ind_tbl_size;
+	size = sizeof(*in) + entries * sizeof(*in->wq_handles);
+	in = calloc(1, size);
+	if (!in)
+		return NULL;
+
+	in->log_ind_tbl_size = attr->log_ind_tbl_size;
+	for (size_t i = 0; i < entries; i++)
+		in->wq_handles[i] = attr->ind_tbl[i]->handle;
+	table = create_table(context, (struct buffer){ in, size });
+	free(in);
+	return table;
+}
+
+int softhca_destroy_rwq_ind_table(struct ibv_rwq_ind_table *table)
+{
+	struct ib_uverbs_ex_destroy_rwq_ind_table in = { .ind_tbl_handle = table->ind_tbl_handle };
+
+	return free_object(table->context, table, EXTENDED(DESTROY_RWQ_IND_TBL), .in = BUFFER(in));
+}
+
+/* A rule can have one specification, that of the Ethernet header. */
+static int encode_specs(struct ib_uverbs_flow_spec_eth *to, const struct ibv_flow_attr *attr)
+{
+	const struct ibv_flow_spec_eth *from = (const void *)(attr + 1);
+
+	if (attr->num_of_specs > 1 || from->type != IBV_FLOW_SPEC_ETH)
+		return EOPNOTSUPP;
+	if (from->size != sizeof(*from))
+		return EINVAL;
+
+	to->type = from->type;
+	to->size = sizeof(*to);
+	memcpy(&to->val, &from->val, sizeof(to->val));
+	memcpy(&to->mask, &from->mask, sizeof(to->mask));
+	return 0;
+}
+
+struct ibv_flow *softhca_create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr)
+{
+	union {
+		struct ib_uverbs_create_flow head;
+		char room[sizeof(struct ib_uverbs_create_flow) +
+			  sizeof(struct ib_uverbs_flow_spec_eth)];
+	} in = { .room = {} };
+	struct ib_uverbs_flow_attr *rule = &in.head.flow_attr;
+	struct ib_uverbs_create_flow_resp out = {};
+	struct ib_uverbs_flow_spec_eth eth = {};
+	struct ibv_flow *flow;
+	int err;
+
+	if (attr->comp_mask)
+		return fail(EOPNOTSUPP);
+	if (attr->num_of_specs) {
+		err = encode_specs(&eth, attr);
+		if (err)
+			return fail(err);
+	}
+
+	in.head.qp_handle = qp->handle;
+	rule->type = attr->type;
+	rule->port = attr->port;
+	rule->priority = attr->priority;
+	rule->flags = attr->flags;
+	rule->num_of_specs = attr->num_of_specs;
+	rule->size = eth.size;
+	memcpy(in.room + sizeof(in.head), &eth, sizeof(eth));
+
+	flow = new_object(qp->context, sizeof(*flow), EXTENDED(CREATE_FLOW),
+			  .in = { &in, sizeof(in.head) + eth.size }, .out = BUFFER(out));
+	if (!flow)
+		return NULL;
+
+	flow->context = qp->context;
+	flow->handle = out.flow_handle;
+	return flow;
+}
+
+int softhca_destroy_flow(struct ibv_flow *flow)
+{
+	struct ib_uverbs_destroy_flow in = { .flow_handle = flow->handle };
+
+	return free_object(flow->context, flow, EXTENDED(DESTROY_FLOW), .in = BUFFER(in));
+}

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+# libibverbs appends the number of its private ABI to a provider's name; see release.c.
+PROVIDER := $(O)/provider/libsofthca-rdmav34.so
+PROVIDERDIR ?= $(LIBDIR)/libibverbs
+# Fixed when libibverbs was built, whatever our prefix is.
+VERBSCONFDIR ?= /etc/libibverbs.d
+
+all: $(PROVIDER)
+
+$(call objects,provider): override CFLAGS += -fvisibility=hidden
+
+$(PROVIDER): $(call objects,provider)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs -o $@ $^ -libverbs -pthread
+
+install: install-provider
+install-provider: $(PROVIDER)
+	install -D -m 644 -t $(DESTDIR)$(PROVIDERDIR) $<
+	echo 'driver $(PROVIDERDIR)/libsofthca' | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(VERBSCONFDIR)/softhca.driver
+	install -D -m 644 -t $(DESTDIR)$(MANDIR)/man7 provider/man/softhca.7
+
+.PHONY: install-provider

@@ -10,9 +10,6 @@
 
 #include "command.h"
 
-extern const struct command *const __start_commands[] __attribute__((weak));
-extern const struct command *const __stop_commands[] __attribute__((weak));
-
 uint64_t parse_number(const char *what, const char *text, uint64_t max)
 {
 	/* Base 0 would read a leading zero as octal. */
@@ -28,7 +25,7 @@ uint64_t parse_number(const char *what, const char *text, uint64_t max)
 	return value;
 }
 
-static void usage(FILE *to)
+static void list_commands(FILE *to)
 {
 	fputs("usage: softhca COMMAND [--help] [ARGUMENT]...\n\n", to);
 	for (const struct command *const *cmd = __start_commands; cmd < __stop_commands; cmd++)
@@ -38,11 +35,11 @@ static void usage(FILE *to)
 int main(int argc, char **argv)
 {
 	if (argc < 2) {
-		usage(stderr);
+		list_commands(stderr);
 		return EXIT_USAGE;
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
-		usage(stdout);
+		list_commands(stdout);
 		return EXIT_SUCCESS;
 	}
 

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# CORE=stock builds the driver alone. TEST_MODULES=m adds what only tests load.
 
 include $(src)/drivers/infiniband/compat/Kbuild.include
 
@@ -9,9 +11,14 @@ subdir-ccflags-y += -Werror=missing-prototypes
 
 export SOFTHCA_ROOT := $(src)
 
-parts := softhca
-ifneq ($(CORE),stock)
-parts += core uverbs umad cm ucm
-endif
+# $(call present,DIRECTORIES) keeps those that have a Kbuild.
+present = $(foreach directory,$(1),$(if $(wildcard $(src)/$(directory)/Kbuild),$(directory)/))
 
-obj-m += $(foreach part,$(parts),$(if $(wildcard $(src)/drivers/infiniband/$(part)/Kbuild),drivers/infiniband/$(part)/))
+# Built into a kernel, as for KUnit, the parts start in this order.
+ifneq ($(CORE),stock)
+obj-m += $(call present,$(addprefix drivers/infiniband/,core uverbs umad cm ucm))
+endif
+obj-m += $(call present,drivers/infiniband/softhca)
+
+obj-$(TEST_MODULES) += $(call present,tools/testing/modules)
+obj-$(KUNIT_SUITES) += tools/testing/kunit/

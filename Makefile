@@ -2,15 +2,19 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-# The guest kernels that make test covers, and the suites that it runs (all).
+# For make test: the guests' kernels, the suites (all), and how many run at once.
 KERNELS ?= 6.12 6.1
 SUITES ?=
+GUESTS ?= $(shell echo $$(($$(nproc) < 6 ? 2 : 4)))
 
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
+# The driver alone. Our core has the stock core's module names, and installing it
+# would take that away from every other RDMA driver of the machine.
 modules_install:
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules_install
+	$(MAKE) -C $(KDIR) M=$(CURDIR) CORE=stock modules
+	$(MAKE) -C $(KDIR) M=$(CURDIR) CORE=stock modules_install
 
 tools:
 	$(MAKE) -C tools
@@ -18,12 +22,18 @@ tools:
 tools_install:
 	$(MAKE) -C tools install DESTDIR=$(if $(DESTDIR),$(abspath $(DESTDIR)))
 
-test:
-	@tools/testing/run $(addprefix -k ,$(KERNELS)) $(SUITES)
+dependencies:
+	@tools/testing/dependencies
+
+test: dependencies
+	@tools/testing/run -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
+
+lint: dependencies
+	@tools/testing/lint $(addprefix -k ,$(KERNELS))
 
 clean:
 	rm -rf build Module.symvers modules.order .*.cmd .module-common.o
 	find drivers -type f \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 
-.PHONY: modules modules_install tools tools_install test clean
+.PHONY: modules modules_install tools tools_install dependencies test lint clean

@@ -9,6 +9,12 @@ testing=$top/tools/testing
 cache=${SOFTHCA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/softhca}
 # depmod and modprobe are not on an ordinary user's path.
 PATH=$PATH:/usr/sbin:/sbin
+# What was given to the make that called us is not meant for the kernel's.
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+# The lines of a kernel's console that fail a run.
+kernel_warning='WARNING:|BUG[: ]|Oops|blocked for more than|detected stall|Kernel panic'
+kernel_warning+='|general protection fault,|waiting for .* to become free'
 
 say() {
 	printf '==> %s\n' "$*" >&2
@@ -19,11 +25,87 @@ die() {
 	exit 1
 }
 
+# Prints the calling script's opening comment, and fails.
+usage() {
+	sed -n '4,/^[^#]/s/^# \?//p' "$0" >&2
+	exit 2
+}
+
 # Holds the cache's lock NAME until the calling shell exits.
 lock_cache() {
 	local fd
 
 	mkdir -p "$cache"
 	exec {fd}>"$cache/$1.lock"
+	flock -w 30 "$fd" && return
+	say "Waiting for another run to finish with $cache/$1"
 	flock "$fd"
 }
+
+# cached_apt apt-get|apt-cache ARGUMENT...: apt with package lists of our own,
+# which need no root to be brought up to date.
+cached_apt() {
+	mkdir -p "$cache/apt/lists/partial"
+	"$1" -q -o Dir::State::Lists="$cache/apt/lists" -o Dir::Cache="$cache/apt" \
+		-o APT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+update_cached_apt() (
+	lock_cache apt
+	cached_apt apt-get -q update
+)
+
+# Shows a kernel build's "CC file" lines as a dot for every ten files.
+show_progress() {
+	local line files=0
+
+	while IFS= read -r line; do
+		case $line in
+		'  CC '*) ((++files % 10)) || printf . ;;
+		'  '[A-Z][A-Z]* | 'Skipping BTF generation'*) ;;
+		*) printf '%s\n' "$line" ;;
+		esac
+	done >&2
+	((files < 10)) || echo >&2
+}
+
+# kbuild KERNEL_DIRECTORY ARGUMENT...
+kbuild() {
+	make --no-print-directory -j"$(nproc)" -C "$@" 2>&1 | show_progress
+}
+
+# Kbuild writes beside the source, so each build has a DIRECTORY of links to it.
+link_sources() {
+	local file
+
+	mkdir -p "$1"
+	find "$1" -xtype l -delete
+	(cd "$top" && find Kbuild scripts include drivers tools/testing -type f \
+		\( -name '*.[ch]' ! -name '*.mod.c' -o -name 'Kbuild*' -o -name '*.mk' \
+		-o -path 'scripts/*' \) -print0) |
+		while IFS= read -rd '' file; do
+			[ "$1/$file" -ef "$top/$file" ] && continue
+			mkdir -p "$1/$(dirname "$file")"
+			ln -sf "$top/$file" "$1/$file"
+		done
+}
+
+# Unpacks Debian's kernel source into the cache, and prints the folder.
+linux_source() (
+	set -e
+	package=linux-source-6.12 dir=$cache/linux-source
+	lock_cache linux-source
+	if [ ! -d "$dir" ]; then
+		say "Downloading and unpacking $package (once)"
+		rm -rf "$dir.new"
+		mkdir "$dir.new"
+		cd "$dir.new"
+		update_cached_apt
+		cached_apt apt-get download $package
+		dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/$package.tar.xz |
+			tar -xJ --strip-components=1
+		rm ./*.deb
+		mv "$dir.new" "$dir"
+	fi >&2
+	echo "$dir"
+)

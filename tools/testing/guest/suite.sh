@@ -71,7 +71,9 @@ refused() {
 
 run_suite() {
 	set -e
+	trap 'echo "# $1 stopped before its end"; exit 1' EXIT
 	# shellcheck source=/dev/null
 	. "$1"
+	trap - EXIT
 	check "every module unloads" unload_modules
 }

@@ -11,9 +11,11 @@ $(TEST_LIBRARY): $(call objects,testing/programs/lib)
 	rm -f $@
 	$(AR) rcs $@ $^
 
+# Only gcc-multilib, which conflicts with cross compilers, would show -m32 <asm/*.h>.
 $(O)/testing/programs/%-m32: testing/programs/%.c $(wildcard testing/programs/lib/*.h) \
 		testing/programs/lib/harness.c
-	$(CC) $(CPPFLAGS) $(CFLAGS) -m32 -o $@ $(filter %.c,$^) -pthread
+	$(CC) $(CPPFLAGS) $(CFLAGS) -m32 -idirafter /usr/include/x86_64-linux-gnu \
+		-o $@ $(filter %.c,$^) -pthread
 
 $(O)/testing/programs/%: $(O)/testing/programs/%.o $(TEST_LIBRARY) $(LIBIBCM)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed -libverbs -libumad -lz -pthread

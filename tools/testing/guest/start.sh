@@ -27,4 +27,7 @@ sync
 stty -F /dev/ttyS1 onlcr
 stty -F /dev/ttyS0 onlcr
 echo o >/proc/sysrq-trigger
-sleep infinity
+# The root file system is going away, so no program can be started.
+while true; do
+	read -r </dev/ttyS0
+done

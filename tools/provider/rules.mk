@@ -21,3 +21,16 @@ install-provider: $(PROVIDER)
 	install -D -m 644 -t $(DESTDIR)$(MANDIR)/man7 provider/man/softhca.7
 
 .PHONY: install-provider
+
+# The example is installed both built and as source, to copy from.
+all: $(O)/examples/fcs_receive
+
+$(O)/examples/fcs_receive: $(O)/examples/fcs_receive.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -libverbs -lz
+
+install: install-examples
+install-examples: $(O)/examples/fcs_receive
+	install -D $< $(DESTDIR)$(BINDIR)/softhca-fcs-receive
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/softhca/examples examples/fcs_receive.c
+
+.PHONY: install-examples

@@ -25,12 +25,15 @@ static const struct {
 	void (*exit)(void);
 } stages[] = {
 	{ workqueue_start, workqueue_stop },
+	{ ibc_devices_init, ibc_devices_exit },
+	{ ibc_gid_trackers_init, ibc_gid_trackers_exit },
 	/* Verbs */
 	{ ibc_verbs_init, ibc_verbs_exit },
 
 	/* Management datagrams */
 
 	/* Requests from user space */
+	{ ibc_netlink_init, ibc_netlink_exit },
 };
 
 static void stop_stages(size_t started)

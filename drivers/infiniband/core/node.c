@@ -9,6 +9,8 @@
 
 #define FIXED_MAJOR	231
 #define OVERFLOW_MINORS	4096
+/* Marks a node that has its name and is in sysfs. */
+#define NODE_ADDED	XA_MARK_1
 
 static DEFINE_MUTEX(types_lock);
 static LIST_HEAD(types);
@@ -205,12 +207,14 @@ struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *i
 		node_retire(node);
 		return ERR_PTR(err);
 	}
+	xa_set_mark(&type->nodes, node->number, NODE_ADDED);
 	return node;
 }
 EXPORT_SYMBOL_GPL(ibc_node_create);
 
 void ibc_node_destroy(struct ibc_node *node)
 {
+	xa_clear_mark(&node->type->nodes, node->number, NODE_ADDED);
 	device_del(&node->dev);
 	node_retire(node);
 }
@@ -267,3 +271,54 @@ void ibc_file_close(struct ibc_file *file)
 	put_device(&node->dev);
 }
 EXPORT_SYMBOL_GPL(ibc_file_close);
+
+static int put_node(struct sk_buff *msg, const struct ibc_node *node)
+{
+	const struct ib_device_ops *ops = &node->ibdev->ops;
+	const struct ibc_node_type *type = node->type;
+	int err;
+
+	err = nla_put_string(msg, RDMA_NLDEV_ATTR_CHARDEV_NAME, dev_name(&node->dev)) ?:
+	      nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV, huge_encode_dev(node->dev.devt),
+				RDMA_NLDEV_ATTR_PAD) ?:
+	      nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV_ABI,
+				type->driver_abi ? ops->uverbs_abi_ver : type->abi_version,
+				RDMA_NLDEV_ATTR_PAD);
+	if (!err && type->driver_abi && !ops->uverbs_no_driver_id_binding)
+		err = nla_put_u32(msg, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, ops->driver_id);
+	return err;
+}
+
+static int describe(struct ibc_node_type *type, const struct ib_device *ibdev, const u32 *port,
+		    struct sk_buff *msg)
+{
+	struct ibc_node *node;
+	unsigned long number;
+	int err = -ENOENT;
+
+	if (type->per_port != !!port)
+		return -EINVAL;
+	xa_lock(&type->nodes);
+	xa_for_each_marked(&type->nodes, number, node, NODE_ADDED) {
+		if (node->ibdev == ibdev && (!port || node->port == *port)) {
+			err = put_node(msg, node);
+			break;
+		}
+	}
+	xa_unlock(&type->nodes);
+	return err;
+}
+
+int ibc_node_describe(const char *type_name, const struct ib_device *ibdev, const u32 *port,
+		      struct sk_buff *msg)
+{
+	struct ibc_node_type *type;
+	int err = -ENOENT;
+
+	mutex_lock(&types_lock);
+	list_for_each_entry(type, &types, entry)
+		if (!strcmp(type->name, type_name))
+			err = describe(type, ibdev, port, msg);
+	mutex_unlock(&types_lock);
+	return err;
+}

@@ -108,6 +108,13 @@ int ibc_file_open(struct ibc_file *file, struct ibc_node_type *type, struct inod
 /* On return @file has been detached, and its node may have been freed. */
 void ibc_file_close(struct ibc_file *file);
 
+/*
+ * Puts a node's attributes into a netlink message. @port is null unless the type
+ * is per port. Returns -ENOENT if there is no such type or node.
+ */
+int ibc_node_describe(const char *type_name, const struct ib_device *ibdev, const u32 *port,
+		      struct sk_buff *msg);
+
 /* For poll() and wait conditions. True by the time that removal calls @detach. */
 static inline bool ibc_node_gone(const struct ibc_node *node)
 {

@@ -14,8 +14,8 @@
 int ibc_devices_init(void);
 void ibc_devices_exit(void);
 
-int ibc_netdev_init(void);
-void ibc_netdev_exit(void);
+int ibc_gid_trackers_init(void);
+void ibc_gid_trackers_exit(void);
 
 int ibc_verbs_init(void);
 void ibc_verbs_exit(void);

@@ -6,6 +6,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNELS ?= 6.12 6.1
 SUITES ?=
 GUESTS ?= $(shell echo $$(($$(nproc) < 6 ? 2 : 4)))
+# For make bench: options of tools/testing/bench/run.
+BENCH ?=
 
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -31,9 +33,15 @@ test: dependencies
 lint: dependencies
 	@tools/testing/lint $(addprefix -k ,$(KERNELS))
 
+shell: dependencies
+	@tools/testing/shell $(firstword $(KERNELS))
+
+bench: dependencies
+	@tools/testing/bench/run -k $(firstword $(KERNELS)) $(BENCH)
+
 clean:
 	rm -rf build Module.symvers modules.order .*.cmd .module-common.o
 	find drivers -type f \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 
-.PHONY: modules modules_install tools tools_install dependencies test lint clean
+.PHONY: modules modules_install tools tools_install dependencies test lint shell bench clean

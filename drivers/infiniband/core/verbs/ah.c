@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Address handles, and their attributes, which may hold a reference to a GID. */
 
-#include <linux/etherdevice.h>
 #include <rdma/ib_cache.h>
 
 #include "resolve.h"
 #include "verbs.h"
-
-#define NO_VLAN		0xffff
-#define MAX_HOP_LIMIT	255
 
 void rdma_destroy_ah_attr(struct rdma_ah_attr *ah_attr)
 {
@@ -154,107 +150,3 @@ int rdma_destroy_ah_user(struct ib_ah *ah, u32 flags, struct ib_udata *udata)
 	return 0;
 }
 EXPORT_SYMBOL(rdma_destroy_ah_user);
-
-/* What the 40 bytes before a received datagram say. */
-struct arrival {
-	union ib_gid from, to;
-	enum ib_gid_type gid_type;
-	u16 vlan;
-	u8 traffic_class;
-	u32 flow_label;
-};
-
-/* An IPv4 header fills only the second half, so the first may hold anything. */
-static enum rdma_network_type roce_header_type(const struct ib_wc *wc,
-					       const union rdma_network_hdr *header)
-{
-	const struct iphdr *ip = &header->roce4grh;
-
-	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		return wc->network_hdr_type;
-	if (be32_to_cpu(header->ibgrh.version_tclass_flow) >> 28 != 6 ||
-	    (ip->version == 4 && ip->ihl == 5 && !ip_fast_csum(ip, 5)))
-		return RDMA_NETWORK_IPV4;
-	return header->ibgrh.next_hdr == IPPROTO_UDP ? RDMA_NETWORK_IPV6 : RDMA_NETWORK_ROCE_V1;
-}
-
-static struct arrival read_header(const struct ib_wc *wc, const struct ib_grh *grh, bool roce)
-{
-	const union rdma_network_hdr *header = (const union rdma_network_hdr *)grh;
-	enum rdma_network_type type = roce ? roce_header_type(wc, header) : RDMA_NETWORK_IB;
-	struct arrival arrival = {
-		.gid_type = ib_network_to_gid_type(type),
-		.vlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : NO_VLAN,
-	};
-
-	if (type == RDMA_NETWORK_IPV4) {
-		ipv6_addr_set_v4mapped(header->roce4grh.saddr, (struct in6_addr *)&arrival.from);
-		ipv6_addr_set_v4mapped(header->roce4grh.daddr, (struct in6_addr *)&arrival.to);
-		arrival.traffic_class = header->roce4grh.tos;
-	} else {
-		arrival.from = grh->sgid;
-		arrival.to = grh->dgid;
-		arrival.traffic_class = ip6_tclass(grh->version_tclass_flow);
-		arrival.flow_label = be32_to_cpu(grh->version_tclass_flow) & IB_GRH_FLOWLABEL_MASK;
-	}
-	return arrival;
-}
-
-static const struct ib_gid_attr *find_recipient(struct ib_device *device, u32 port,
-						struct arrival *arrival)
-{
-	if (rdma_protocol_roce(device, port))
-		return rdma_find_gid_by_port(device, &arrival->to, arrival->gid_type, port, NULL);
-	if (be64_to_cpu(arrival->to.global.interface_id) == IB_SA_WELL_KNOWN_GUID)
-		return rdma_get_gid_attr(device, port, 0);
-	return rdma_find_gid_by_port(device, &arrival->to, IB_GID_TYPE_IB, port, NULL);
-}
-
-int ib_init_ah_attr_from_wc(struct ib_device *device, u32 port_num, const struct ib_wc *wc,
-			    const struct ib_grh *grh, struct rdma_ah_attr *ah_attr)
-{
-	bool roce = rdma_protocol_roce(device, port_num);
-	const struct ib_gid_attr *recipient;
-	struct arrival arrival;
-	int err;
-
-	*ah_attr = (struct rdma_ah_attr){
-		.type = rdma_ah_find_type(device, port_num),
-		.port_num = port_num,
-		.sl = wc->sl,
-	};
-	rdma_ah_set_dlid(ah_attr, wc->slid);
-	rdma_ah_set_path_bits(ah_attr, wc->dlid_path_bits);
-	if (!(wc->wc_flags & IB_WC_GRH))
-		return roce ? -EPROTOTYPE : 0;
-
-	arrival = read_header(wc, grh, roce);
-	recipient = find_recipient(device, port_num, &arrival);
-	if (IS_ERR(recipient))
-		return PTR_ERR(recipient);
-	rdma_move_grh_sgid_attr(ah_attr, &arrival.from, arrival.flow_label, MAX_HOP_LIMIT,
-				arrival.traffic_class, recipient);
-
-	/* Knowing the last hop, a sender that answers no ARP cannot make us wait. */
-	if (roce && wc->wc_flags & IB_WC_WITH_SMAC && is_valid_ether_addr(wc->smac)) {
-		memcpy(ah_attr->roce.dmac, wc->smac, ETH_ALEN);
-		return 0;
-	}
-	err = ibc_resolve_ah_attr(ah_attr);
-	if (err)
-		rdma_destroy_ah_attr(ah_attr);
-	return err;
-}
-EXPORT_SYMBOL(ib_init_ah_attr_from_wc);
-
-struct ib_ah *ib_create_ah_from_wc(struct ib_pd *pd, const struct ib_wc *wc,
-				   const struct ib_grh *grh, u32 port_num)
-{
-	struct rdma_ah_attr back;
-	int err = ib_init_ah_attr_from_wc(pd->device, port_num, wc, grh, &back);
-	struct ib_ah *ah = err ? ERR_PTR(err) : rdma_create_ah(pd, &back, RDMA_CREATE_AH_SLEEPABLE);
-
-	rdma_destroy_ah_attr(&back);
-	return ah;
-}
-EXPORT_SYMBOL(ib_create_ah_from_wc);

@@ -18,4 +18,11 @@
  */
 int ibc_resolve_ah_attr(struct rdma_ah_attr *attr);
 
+/*
+ * ib_init_ah_attr_from_wc() without the search for the next hop, so that it never
+ * sleeps. roce.dmac is zero unless the completion has the sender's MAC.
+ */
+int ibc_return_path_from_wc(struct ib_device *device, u32 port_num, const struct ib_wc *wc,
+			    const struct ib_grh *grh, struct rdma_ah_attr *ah_attr);
+
 #endif

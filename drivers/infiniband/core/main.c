@@ -31,6 +31,7 @@ static const struct {
 	{ ibc_verbs_init, ibc_verbs_exit },
 
 	/* Management datagrams */
+	{ ibc_mad_init, ibc_mad_exit },
 
 	/* Requests from user space */
 	{ ibc_netlink_init, ibc_netlink_exit },

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The queue pair itself: its slots, its completions, and its recovery from errors. */
+
+#include <linux/random.h>
+
+#include "mad.h"
+
+#define RECOVERY_RETRY HZ
+
+/* Room for one packet, mapped for as long as the QP lives. */
+struct mad_slot {
+	struct ib_cqe cqe;
+	u64 dma;
+	/* Of a receive slot. */
+	bool posted;
+	/* Of a send slot: whose packet is in flight, or the link in the free list. */
+	struct mad_send *send;
+	struct list_head link;
+	struct mad_packet packet ____cacheline_aligned;
+};
+
+/* Any failed work request may have stopped the QP, and QP1 must outlive that. */
+static void break_down(struct mad_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+
+	if (qp->state != MAD_QP_RUNNING)
+		return;
+	qp->state = MAD_QP_DOWN;
+	queue_delayed_work(mad_slow_wq, &qp->recovery, 0);
+}
+
+static int post_send(struct mad_qp *qp, struct mad_slot *slot)
+{
+	struct mad_send *send = slot->send;
+	struct ib_sge sge = {
+		.addr = slot->dma + offsetof(struct mad_packet, mad),
+		.length = sizeof(struct ib_mad),
+		.lkey = qp->pd->local_dma_lkey,
+	};
+	struct ib_ud_wr request = {
+		.wr = {
+			.wr_cqe = &slot->cqe,
+			.sg_list = &sge,
+			.num_sge = 1,
+			.opcode = IB_WR_SEND,
+			.send_flags = IB_SEND_SIGNALED,
+		},
+		.ah = send->buf.ah,
+		.remote_qpn = send->remote_qpn,
+		.remote_qkey = IB_QP1_QKEY,
+		.pkey_index = send->pkey_index,
+		.port_num = qp->port,
+	};
+
+	ib_dma_sync_single_for_cpu(qp->device, slot->dma, sizeof(slot->packet), DMA_BIDIRECTIONAL);
+	mad_send_next_packet(send, &slot->packet);
+	ib_dma_sync_single_for_device(qp->device, slot->dma, sizeof(slot->packet),
+				      DMA_BIDIRECTIONAL);
+	return ib_post_send(qp->ibqp, &request.wr, NULL);
+}
+
+/* Fills the free send slots from the ready sends. */
+void mad_qp_transmit(struct mad_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+
+	while (qp->state == MAD_QP_RUNNING && !list_empty(&qp->ready) &&
+	       !list_empty(&qp->free_send_slots)) {
+		struct mad_slot *slot = list_first_entry(&qp->free_send_slots, typeof(*slot), link);
+
+		slot->send = list_first_entry(&qp->ready, struct mad_send, link);
+		if (!post_send(qp, slot)) {
+			list_del(&slot->link);
+			continue;
+		}
+		mad_send_finish(slot->send, IB_WC_LOC_QP_OP_ERR);
+		mad_send_release(slot->send);
+		mad_timer_update(qp);
+	}
+}
+
+static void send_failed(struct mad_qp *qp, struct mad_send *send, const struct ib_wc *wc)
+{
+	bool flushed = wc->status == IB_WC_WR_FLUSH_ERR;
+	bool innocent = flushed && qp->state != MAD_QP_RUNNING;
+
+	break_down(qp);
+	if (!send->pending)
+		return;
+
+	if (innocent) {
+		send->next = send->acked + 1;
+		mad_send_advance(send);
+		return;
+	}
+	/*
+	 * Some drivers flush the culprit too, so the first to be flushed is not
+	 * sent again at once. Where there are retries, it counts as lost.
+	 */
+	if (flushed && (send->buf.timeout_ms || send->buf.seg_count))
+		return;
+	send->wc.vendor_err = wc->vendor_err;
+	mad_send_finish(send, wc->status);
+}
+
+static void send_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct mad_slot *slot = container_of(wc->wr_cqe, struct mad_slot, cqe);
+	struct mad_qp *qp = cq->cq_context;
+
+	scoped_guard(spinlock_irqsave, &qp->lock) {
+		if (wc->status != IB_WC_SUCCESS)
+			send_failed(qp, slot->send, wc);
+		mad_send_release(slot->send);
+		list_add(&slot->link, &qp->free_send_slots);
+		mad_qp_transmit(qp);
+	}
+	mad_settle(qp);
+}
+
+static void post_recv(struct mad_qp *qp, struct mad_slot *slot)
+{
+	struct ib_sge sge = {
+		.addr = slot->dma,
+		.length = sizeof(slot->packet),
+		.lkey = qp->pd->local_dma_lkey,
+	};
+	struct ib_recv_wr request = { .wr_cqe = &slot->cqe, .sg_list = &sge, .num_sge = 1 };
+
+	lockdep_assert_held(&qp->lock);
+
+	if (qp->state != MAD_QP_RUNNING || slot->posted)
+		return;
+	ib_dma_sync_single_for_device(qp->device, slot->dma, sizeof(slot->packet),
+				      DMA_BIDIRECTIONAL);
+	slot->posted = !ib_post_recv(qp->ibqp, &request, NULL);
+	if (!slot->posted)
+		break_down(qp);
+}
+
+static struct mad_recv *copy_out(struct mad_qp *qp, struct mad_slot *slot, const struct ib_wc *wc)
+{
+	struct mad_recv *recv;
+
+	if (wc->status == IB_WC_WR_FLUSH_ERR)
+		return NULL;
+	if (wc->status != IB_WC_SUCCESS || wc->byte_len != sizeof(slot->packet)) {
+		mad_count_drop(qp, IBC_MAD_MALFORMED);
+		return NULL;
+	}
+	recv = kmalloc(sizeof(*recv), GFP_KERNEL);
+	if (!recv) {
+		mad_count_drop(qp, IBC_MAD_OVERFLOW);
+		return NULL;
+	}
+	ib_dma_sync_single_for_cpu(qp->device, slot->dma, sizeof(slot->packet), DMA_BIDIRECTIONAL);
+	recv->packet = slot->packet;
+	recv->wc = *wc;
+	return recv;
+}
+
+static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct mad_slot *slot = container_of(wc->wr_cqe, struct mad_slot, cqe);
+	struct mad_qp *qp = cq->cq_context;
+	struct mad_recv *recv = copy_out(qp, slot, wc);
+
+	scoped_guard(spinlock_irqsave, &qp->lock) {
+		slot->posted = false;
+		if (wc->status == IB_WC_WR_FLUSH_ERR)
+			break_down(qp);
+		post_recv(qp, slot);
+	}
+	if (recv)
+		mad_receive(qp, recv);
+}
+
+/* Takes the QP from the Reset state to work. */
+static int start(struct mad_qp *qp)
+{
+	static const struct {
+		enum ib_qp_state state;
+		int mask;
+	} steps[] = {
+		{ IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_QKEY },
+		{ IB_QPS_RTR },
+		{ IB_QPS_RTS, IB_QP_SQ_PSN },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		struct ib_qp_attr attr = { .qp_state = steps[i].state, .qkey = IB_QP1_QKEY };
+		int err = ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE | steps[i].mask);
+
+		if (err)
+			return err;
+	}
+
+	guard(spinlock_irqsave)(&qp->lock);
+	if (qp->state == MAD_QP_DOWN)
+		qp->state = MAD_QP_RUNNING;
+	for (size_t i = 0; i < MAD_RECV_SLOTS; i++)
+		post_recv(qp, qp->slots[i]);
+	mad_qp_transmit(qp);
+	return 0;
+}
+
+static void recover(struct work_struct *work)
+{
+	struct mad_qp *qp = container_of(to_delayed_work(work), struct mad_qp, recovery);
+	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
+	int err;
+
+	/* Nothing is posted while the QP is down, so this brings every slot back. */
+	ib_drain_qp(qp->ibqp);
+	err = ib_modify_qp(qp->ibqp, &reset, IB_QP_STATE) ?: start(qp);
+	if (err) {
+		dev_err_ratelimited(&qp->device->dev, "port %u: cannot restart QP1: %pe\n",
+				    qp->port, ERR_PTR(err));
+		queue_delayed_work(mad_slow_wq, &qp->recovery, RECOVERY_RETRY);
+	}
+}
+
+static int alloc_slots(struct mad_qp *qp)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(qp->slots); i++) {
+		struct mad_slot *slot = kzalloc(sizeof(*slot), GFP_KERNEL);
+
+		if (!slot)
+			return -ENOMEM;
+		slot->dma = ib_dma_map_single(qp->device, &slot->packet, sizeof(slot->packet),
+					      DMA_BIDIRECTIONAL);
+		if (ib_dma_mapping_error(qp->device, slot->dma)) {
+			kfree(slot);
+			return -ENOMEM;
+		}
+		qp->slots[i] = slot;
+		slot->cqe.done = i < MAD_RECV_SLOTS ? recv_done : send_done;
+		if (i >= MAD_RECV_SLOTS)
+			list_add(&slot->link, &qp->free_send_slots);
+	}
+	return 0;
+}
+
+static void free_slots(struct mad_qp *qp)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(qp->slots) && qp->slots[i]; i++) {
+		ib_dma_unmap_single(qp->device, qp->slots[i]->dma, sizeof(struct mad_packet),
+				    DMA_BIDIRECTIONAL);
+		kfree(qp->slots[i]);
+	}
+}
+
+static int create_verbs_objects(struct mad_qp *qp)
+{
+	/* One more of each, for draining. */
+	struct ib_qp_init_attr attr = {
+		.qp_type = IB_QPT_GSI,
+		.port_num = qp->port,
+		.sq_sig_type = IB_SIGNAL_ALL_WR,
+		.cap = {
+			.max_send_wr = MAD_SEND_SLOTS + 1,
+			.max_recv_wr = MAD_RECV_SLOTS + 1,
+			.max_send_sge = 1,
+			.max_recv_sge = 1,
+		},
+	};
+
+	qp->pd = ib_alloc_pd(qp->device, 0);
+	if (IS_ERR(qp->pd))
+		return PTR_ERR(qp->pd);
+	qp->cq = ib_alloc_cq(qp->device, qp, attr.cap.max_send_wr + attr.cap.max_recv_wr, 0,
+			     IB_POLL_UNBOUND_WORKQUEUE);
+	if (IS_ERR(qp->cq))
+		return PTR_ERR(qp->cq);
+	attr.send_cq = qp->cq;
+	attr.recv_cq = qp->cq;
+	qp->ibqp = ib_create_qp(qp->pd, &attr);
+	return PTR_ERR_OR_ZERO(qp->ibqp);
+}
+
+/*
+ * Once the QP is closing nothing is posted, no reply is begun and no recovery
+ * queued. With the last agent go the last sends and deadlines, so the timer
+ * stays off. Freeing the CQ waits for a completion that is being handled.
+ * Also undoes a part of mad_qp_create().
+ */
+void mad_qp_destroy(struct mad_qp *qp)
+{
+	scoped_guard(spinlock_irqsave, &qp->lock)
+		qp->state = MAD_QP_CLOSING;
+	cancel_delayed_work_sync(&qp->recovery);
+	if (qp->replier)
+		ib_unregister_mad_agent(&qp->replier->public);
+	WARN_ON(!xa_empty(&qp->agents));
+
+	if (!IS_ERR_OR_NULL(qp->ibqp))
+		ib_destroy_qp(qp->ibqp);
+	if (!IS_ERR_OR_NULL(qp->cq))
+		ib_free_cq(qp->cq);
+	if (!IS_ERR_OR_NULL(qp->pd))
+		ib_dealloc_pd(qp->pd);
+	cancel_delayed_work_sync(&qp->timer);
+	mad_free_segments(&qp->garbage);
+	free_slots(qp);
+	kfree(qp);
+}
+
+struct mad_qp *mad_qp_create(struct ib_device *device, u32 port)
+{
+	struct mad_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
+	int err;
+
+	if (!qp)
+		return ERR_PTR(-ENOMEM);
+
+	qp->device = device;
+	qp->port = port;
+	spin_lock_init(&qp->lock);
+	INIT_LIST_HEAD(&qp->free_send_slots);
+	INIT_DELAYED_WORK(&qp->recovery, recover);
+	xa_init_flags(&qp->agents, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	/* Peers may tell transactions apart by TID alone, even across our reboot. */
+	qp->next_hi_tid = get_random_u32() >> 9;
+	INIT_LIST_HEAD(&qp->ready);
+	INIT_LIST_HEAD(&qp->finished);
+	INIT_LIST_HEAD(&qp->assembling);
+	INIT_LIST_HEAD(&qp->assembled);
+	INIT_LIST_HEAD(&qp->garbage);
+	timerqueue_init_head(&qp->deadlines);
+	INIT_DELAYED_WORK(&qp->timer, mad_timer_work);
+
+	err = alloc_slots(qp) ?: create_verbs_objects(qp) ?: mad_replier_start(qp) ?: start(qp);
+	if (err) {
+		mad_qp_destroy(qp);
+		return ERR_PTR(err);
+	}
+	return qp;
+}

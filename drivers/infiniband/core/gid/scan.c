@@ -93,9 +93,10 @@ void ibc_gid_scan_add(struct ibc_gid_scan *scan, const union ib_gid *gid, struct
 		return;
 
 	record = find_record(scan->table, &address);
+	/* The last place in the list is kept for IPv4, like its row. */
 	if (record)
 		mark_seen(scan->table, record);
-	else if (scan->new_count < scan->table->row_count)
+	else if (scan->new_count + !ipv6_addr_v4mapped(as_ipv6(gid)) < scan->table->row_count)
 		scan->new[scan->new_count++] = address;
 }
 

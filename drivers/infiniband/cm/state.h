@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef CM_STATE_H
+#define CM_STATE_H
+
+#include "cm.h"
+
+enum cm_input {
+	/* The owner's commands. */
+	CM_LISTEN,
+	CM_SEND_REQ,
+	CM_SEND_REP,
+	CM_SEND_RTU,
+	CM_SEND_MRA,
+	/* An MRA that is sent only if the peer asks again. */
+	CM_HOLD_MRA,
+	CM_SEND_REJ,
+	CM_SEND_DREQ,
+	CM_SEND_DREP,
+	CM_SEND_SIDR_REQ,
+	CM_SEND_SIDR_REP,
+	CM_COMM_EST,
+	CM_PATH_MIG,
+	CM_CLOSE,
+	/* Closes without a word to the peer. */
+	CM_ABANDON,
+
+	/* Messages that belong to no connection, and so get a new one. */
+	CM_NEW_REQ,
+	CM_NEW_SIDR_REQ,
+	CM_NEW_DREQ,
+
+	/* Messages for a connection that exists. */
+	CM_GOT_REQ,
+	CM_GOT_REP,
+	/* A REP that names a QP which is still in another connection. */
+	CM_GOT_STALE_REP,
+	CM_GOT_RTU,
+	CM_GOT_MRA_OF_REQ,
+	CM_GOT_MRA_OF_REP,
+	CM_GOT_REJ,
+	CM_GOT_STALE_REJ,
+	CM_GOT_DREQ,
+	CM_GOT_DREP,
+	CM_GOT_LAP,
+	CM_GOT_SIDR_REP,
+
+	/* The last retry, or the time wait, is over. */
+	CM_TIMEOUT,
+	CM_INPUTS
+};
+
+/* What the CM says to the peer without being asked to. */
+enum cm_answer {
+	CM_ANSWER_NONE,
+	CM_ANSWER_REPEAT,
+	CM_ANSWER_REJ_CONSUMER,
+	CM_ANSWER_REJ_STALE,
+	CM_ANSWER_REJ_TIMEOUT,
+	CM_ANSWER_DREQ,
+	CM_ANSWER_DREP,
+	CM_ANSWER_APR_UNSUPPORTED,
+	CM_ANSWER_SIDR_REJECT,
+};
+
+#define CM_SAME_STATE	(-1)
+#define CM_NO_EVENT	(-1)
+
+#define CM_IN(state)	BIT(IB_CM_##state)
+/* An MRA buys time and changes nothing else, so these states go in pairs. */
+#define CM_AWAITS_REP	(CM_IN(REQ_SENT) | CM_IN(MRA_REQ_RCVD))
+#define CM_OWES_REP	(CM_IN(REQ_RCVD) | CM_IN(MRA_REQ_SENT))
+#define CM_AWAITS_RTU	(CM_IN(REP_SENT) | CM_IN(MRA_REP_RCVD))
+#define CM_OWES_RTU	(CM_IN(REP_RCVD) | CM_IN(MRA_REP_SENT))
+
+struct cm_rule {
+	enum cm_input input;
+	/* The states in which it applies. */
+	u32 states;
+	s8 next;
+	s8 event;
+	enum cm_answer answer;
+};
+
+/* Null if the input is not allowed. */
+const struct cm_rule *cm_find_rule(enum ib_cm_state state, enum cm_input input);
+bool cm_can_step(struct cm_conn *conn, enum cm_input input);
+int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad);
+void cm_timer_work(struct work_struct *work);
+
+#endif

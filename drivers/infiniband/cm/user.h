@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What ib_ucm needs beyond <rdma/ib_cm.h>. */
+#ifndef IBC_CM_USER_H
+#define IBC_CM_USER_H
+
+#include <linux/uidgid.h>
+#include <rdma/ib_cm.h>
+
+/**
+ * struct ibc_cm_user - the process behind an id; a listener's requests inherit it
+ * @net: the id hears only requests to addresses of this namespace, which the
+ *	caller keeps alive
+ * @uid: the id cannot name a QP that is in a connection of another user or of
+ *	the kernel (-EADDRINUSE): the peer would end that connection as stale
+ */
+struct ibc_cm_user {
+	struct net *net;
+	kuid_t uid;
+};
+
+enum ibc_cm_counter {
+	IBC_CM_RX_DROPPED,
+	IBC_CM_TX_FAILED,
+	IBC_CM_TX_REPEATED,
+	IBC_CM_COUNTERS
+};
+
+/* Whether some service id matches both pairs. */
+static inline bool ibc_cm_services_overlap(__be64 id_a, __be64 mask_a, __be64 id_b, __be64 mask_b)
+{
+	return !((id_a ^ id_b) & mask_a & mask_b);
+}
+
+struct ib_cm_id *ibc_cm_create_user_id(struct ib_device *device, const struct ibc_cm_user *user,
+				       ib_cm_handler handler, void *context);
+/* Listens on every id that equals @service_id in the bits of @service_mask. */
+int ibc_cm_listen_masked(struct ib_cm_id *id, __be64 service_id, __be64 service_mask);
+__be64 ibc_cm_service_mask(struct ib_cm_id *id);
+
+/*
+ * Takes a reference on the entry of @gid and @type, on any port. On RoCE its
+ * interface must be in @net. Fails with -EINVAL.
+ */
+const struct ib_gid_attr *ibc_cm_find_gid(struct ib_device *device, const union ib_gid *gid,
+					  enum sa_path_rec_type type, const struct net *net);
+
+unsigned long ibc_cm_read_counter(struct ib_device *device, enum ibc_cm_counter counter);
+
+#endif

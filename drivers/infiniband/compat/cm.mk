@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+compat-flags += $(call probe,HAVE_CM_FLUSH_ACCESS,rdma/ib_verbs.h,IB_ACCESS_FLUSH_GLOBAL)

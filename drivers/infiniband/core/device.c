@@ -82,17 +82,16 @@ EXPORT_SYMBOL(ib_dealloc_device);
 /* Drivers may call this several times. Whatever is set first stays. */
 void ib_set_device_ops(struct ib_device *device, const struct ib_device_ops *ops)
 {
-	struct ib_device_ops *merged = &device->ops;
 	/* From here on each kernel has its own set of members, all pointers or sizes. */
 	const size_t first = offsetof(struct ib_device_ops, device_group);
 
-	merged->owner = merged->owner ?: ops->owner;
-	merged->driver_id = merged->driver_id ?: ops->driver_id;
-	merged->uverbs_abi_ver = merged->uverbs_abi_ver ?: ops->uverbs_abi_ver;
-	merged->uverbs_no_driver_id_binding |= ops->uverbs_no_driver_id_binding;
+	device->ops.owner = device->ops.owner ?: ops->owner;
+	device->ops.driver_id = device->ops.driver_id ?: ops->driver_id;
+	device->ops.uverbs_abi_ver = device->ops.uverbs_abi_ver ?: ops->uverbs_abi_ver;
+	device->ops.uverbs_no_driver_id_binding |= ops->uverbs_no_driver_id_binding;
 
 	for (size_t offset = first; offset < sizeof(*ops); offset += sizeof(long)) {
-		unsigned long *member = (void *)merged + offset;
+		unsigned long *member = (void *)&device->ops + offset;
 
 		if (!*member)
 			*member = *(const unsigned long *)((const void *)ops + offset);

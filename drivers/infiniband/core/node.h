@@ -123,6 +123,7 @@ static inline bool ibc_node_gone(const struct ibc_node *node)
 
 static inline void ibc_node_leave(struct ibc_node *node, int ticket)
 {
+	__acquire(&node->gate);
 	srcu_read_unlock(&node->gate, ticket);
 }
 
@@ -131,6 +132,8 @@ static inline int ibc_node_enter(struct ibc_node *node)
 {
 	int ticket = srcu_read_lock(&node->gate);
 
+	/* Sparse cannot tell from a ticket whether the gate is held; lockdep can. */
+	__release(&node->gate);
 	if (likely(!ibc_node_gone(node)))
 		return ticket;
 	ibc_node_leave(node, ticket);

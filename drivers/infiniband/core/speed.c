@@ -86,9 +86,8 @@ int ib_get_eth_speed(struct ib_device *dev, u32 port_num, u16 *speed, u8 *width)
 	if (!present || __ethtool_get_link_ksettings(ndev, &link) ||
 	    link.base.speed == (u32)SPEED_UNKNOWN)
 		link.base.speed = SPEED_1000;
-	/* First, since rtnl_unlock() may wait for references to unregistered net devices. */
-	dev_put(ndev);
 	rtnl_unlock();
+	dev_put(ndev);
 	if (!present)
 		return -ENODEV;
 

@@ -62,9 +62,10 @@ static void operations_that_are_set_first_stay(struct kunit *test)
 		.size_ib_xrcd = 24,
 		.uverbs_abi_ver = 7,
 	};
-	struct ib_device_ops *ops = &new_ib_device(test)->ibdev.ops;
+	struct ib_device *ibdev = &new_ib_device(test)->ibdev;
+	const struct ib_device_ops *ops = &ibdev->ops;
 
-	ib_set_device_ops(container_of(ops, struct ib_device, ops), &more);
+	ib_set_device_ops(ibdev, &more);
 	KUNIT_EXPECT_PTR_EQ(test, ops->enable_driver, more.enable_driver);
 	KUNIT_EXPECT_PTR_EQ(test, ops->query_pkey, &bare_query_pkey);
 	KUNIT_EXPECT_EQ(test, ops->size_ib_xrcd, 24);

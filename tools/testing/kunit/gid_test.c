@@ -385,6 +385,9 @@ static void only_a_change_raises_an_event(struct kunit *test)
 	scan(f);
 	ibc_gid_forget_netdev(f->table, f->vlan);
 	KUNIT_EXPECT_EQ(test, changes(f), 0);
+	strscpy(f->eth->name, "renamed");
+	scan(f);
+	KUNIT_EXPECT_EQ(test, changes(f), 1);
 	del(f, IPV4(1), f->eth);
 	KUNIT_EXPECT_EQ(test, changes(f), 1);
 }

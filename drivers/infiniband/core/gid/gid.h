@@ -61,7 +61,7 @@ struct ibc_gid_record {
  * @rows_used: no row from here on has ever held a record
  * @lock: serialises writers
  * @scans: how many scans have begun
- * @changed: whether a record came or went since the last announcement
+ * @changed: whether a record came, went or was renamed since the last announcement
  * @overfull: whether the last scan left an address out
  * @by_address: all records that are in a row
  * @rows: null until first used

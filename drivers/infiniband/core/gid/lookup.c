@@ -215,12 +215,6 @@ int ib_find_gid(struct ib_device *device, union ib_gid *gid, u32 *port_num, u16 
 }
 EXPORT_SYMBOL(ib_find_gid);
 
-void *rdma_read_gid_hw_context(const struct ib_gid_attr *attr)
-{
-	return slot_of(attr)->driver_context;
-}
-EXPORT_SYMBOL(rdma_read_gid_hw_context);
-
 struct net_device *rdma_read_gid_attr_ndev_rcu(const struct ib_gid_attr *attr)
 {
 	if (!is_live(slot_of(attr)->record))

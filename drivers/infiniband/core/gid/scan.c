@@ -47,7 +47,10 @@ static bool record_is(const struct ibc_gid_record *record, const struct address 
 static void mark_seen(struct ibc_gid_table *table, struct ibc_gid_record *record)
 {
 	record->last_seen = table->scans;
-	strscpy(record->home_name, record->home->name, sizeof(record->home_name));
+	if (strcmp(record->home_name, record->home->name)) {
+		strscpy(record->home_name, record->home->name, sizeof(record->home_name));
+		table->changed |= record->live;
+	}
 }
 
 static bool was_seen(const struct ibc_gid_table *table, const struct ibc_gid_record *record)

@@ -15,11 +15,21 @@
 #include "gid.h"
 
 #define RETRY_DELAY HZ
+/* Scans hold the RTNL, so thousands of VLANs must not be scanned again for each new one. */
+#define VISITS_PER_SECOND 16384
 
 struct ibc_gid_tracker {
 	struct list_head entry;
 	struct ibc_port *port;
 	struct delayed_work work;
+	/* The net devices and addresses that the last scan looked at, and when. */
+	unsigned int visits;
+	unsigned long scanned_at;
+};
+
+struct walk {
+	struct ibc_gid_scan *scan;
+	unsigned int visits;
 };
 
 /*
@@ -29,7 +39,7 @@ struct ibc_gid_tracker {
 static DEFINE_SPINLOCK(trackers_lock);
 static LIST_HEAD(trackers);
 
-static void scan_ipv4(struct ibc_gid_scan *scan, struct net_device *ndev)
+static void scan_ipv4(struct walk *walk, struct net_device *ndev)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(ndev);
 	const struct in_ifaddr *ifa;
@@ -41,11 +51,12 @@ static void scan_ipv4(struct ibc_gid_scan *scan, struct net_device *ndev)
 		if (ipv4_is_multicast(ifa->ifa_local))
 			continue;
 		ipv6_addr_set_v4mapped(ifa->ifa_local, (struct in6_addr *)gid.raw);
-		ibc_gid_scan_add(scan, &gid, ndev);
+		ibc_gid_scan_add(walk->scan, &gid, ndev);
+		walk->visits++;
 	}
 }
 
-static void scan_ipv6(struct ibc_gid_scan *scan, struct net_device *ndev)
+static void scan_ipv6(struct walk *walk, struct net_device *ndev)
 {
 	struct inet6_dev *in6_dev = __in6_dev_get(ndev);
 	const struct inet6_ifaddr *ifa;
@@ -59,35 +70,41 @@ static void scan_ipv6(struct ibc_gid_scan *scan, struct net_device *ndev)
 		if (ipv6_addr_is_multicast(&ifa->addr))
 			continue;
 		memcpy(&gid, &ifa->addr, sizeof(gid));
-		ibc_gid_scan_add(scan, &gid, ndev);
+		ibc_gid_scan_add(walk->scan, &gid, ndev);
+		walk->visits++;
 	}
 	read_unlock_bh(&in6_dev->lock);
 }
 
 static int scan_upper(struct net_device *ndev, struct netdev_nested_priv *priv)
 {
+	struct walk *walk = priv->data;
+
 	if (ndev->type == ARPHRD_ETHER && ndev->reg_state == NETREG_REGISTERED) {
-		scan_ipv4(priv->data, ndev);
-		scan_ipv6(priv->data, ndev);
+		scan_ipv4(walk, ndev);
+		scan_ipv6(walk, ndev);
 	}
+	walk->visits++;
 	return 0;
 }
 
-static int scan_netdev(struct ibc_gid_table *table, struct net_device *ndev)
+static int scan_netdev(struct ibc_port *port, struct net_device *ndev)
 {
-	struct ibc_gid_scan *scan = ibc_gid_scan_begin(table, ndev);
-	struct netdev_nested_priv priv = { .data = scan };
+	struct walk walk = { .scan = ibc_gid_scan_begin(port->gids, ndev) };
+	struct netdev_nested_priv priv = { .data = &walk };
 
-	if (!scan)
+	if (!walk.scan)
 		return -ENOMEM;
 	if (ndev) {
 		rcu_read_lock();
-		scan_ipv4(scan, ndev);
-		scan_ipv6(scan, ndev);
+		scan_ipv4(&walk, ndev);
+		scan_ipv6(&walk, ndev);
 		netdev_walk_all_upper_dev_rcu(ndev, scan_upper, &priv);
 		rcu_read_unlock();
 	}
-	return ibc_gid_scan_end(scan);
+	WRITE_ONCE(port->tracker->visits, walk.visits);
+	WRITE_ONCE(port->tracker->scanned_at, jiffies);
+	return ibc_gid_scan_end(walk.scan);
 }
 
 static void scan_port(struct ibc_port *port)
@@ -95,7 +112,7 @@ static void scan_port(struct ibc_port *port)
 	struct net_device *ndev = ib_device_get_netdev(port->ibdev, port->number);
 
 	ASSERT_RTNL();
-	if (scan_netdev(port->gids, ndev && ndev->reg_state == NETREG_REGISTERED ? ndev : NULL))
+	if (scan_netdev(port, ndev && ndev->reg_state == NETREG_REGISTERED ? ndev : NULL))
 		queue_delayed_work(ib_wq, &port->tracker->work, RETRY_DELAY);
 	dev_put(ndev);
 }
@@ -148,11 +165,20 @@ void ibc_gid_tracker_stop(struct ibc_port *port)
 	kfree(tracker);
 }
 
+static void schedule_scan(struct ibc_gid_tracker *tracker)
+{
+	unsigned long pause = mult_frac(READ_ONCE(tracker->visits), HZ, VISITS_PER_SECOND);
+	unsigned long idle = jiffies - READ_ONCE(tracker->scanned_at);
+
+	lockdep_assert_held(&trackers_lock);
+	mod_delayed_work(ib_wq, &tracker->work, pause - min(pause, idle));
+}
+
 void ibc_gid_tracker_kick(struct ibc_port *port)
 {
 	spin_lock_bh(&trackers_lock);
 	if (port->tracker)
-		mod_delayed_work(ib_wq, &port->tracker->work, 0);
+		schedule_scan(port->tracker);
 	spin_unlock_bh(&trackers_lock);
 }
 
@@ -166,7 +192,7 @@ static int kick_ports_on(struct net_device *ndev, struct netdev_nested_priv *unu
 		struct net_device *bound = ib_device_get_netdev(port->ibdev, port->number);
 
 		if (bound == ndev)
-			mod_delayed_work(ib_wq, &tracker->work, 0);
+			schedule_scan(tracker);
 		dev_put(bound);
 	}
 	spin_unlock_bh(&trackers_lock);

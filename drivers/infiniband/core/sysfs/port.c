@@ -193,7 +193,9 @@ static ssize_t folder_store(struct kobject *kobj, struct attribute *attr, const 
 	struct folder *folder = folder_of(kobj);
 	struct ibc_port *port = folder->port;
 
-	/* Sysfs lets nobody open the other indexed files for writing. */
+	/* Root can chmod any file. Of the indexed ones only "lifespan" takes a value. */
+	if (!(attr->mode & 0200))
+		return -EIO;
 	if (folder->show)
 		return store_lifespan(port, buf) ?: count;
 	return file->store ? file->store(port->ibdev, port->number, file, buf, count) : -EIO;

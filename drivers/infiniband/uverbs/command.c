@@ -46,9 +46,10 @@ static int destroy_extended(struct uverbs_call *call)
 #define THROUGH(name, member)	offsetofend(struct ib_uverbs_##name, member)
 #define IN(name)		.request_size = SIZE(name), .least_request = SIZE(name)
 #define OUT(name)		.response_size = SIZE(name), .least_response = SIZE(name)
-#define IN_OUT(name)		IN(name), OUT(name##_resp)
+#define IN_OUT(name)		.request_size = SIZE(name), .least_request = SIZE(name), \
+				OUT(name##_resp)
 #define GROWN_IN(name, member)	.request_size = SIZE(name), .least_request = THROUGH(name, member)
-#define NEEDS(op)		.operation = offsetof(struct ib_device_ops, op)
+#define NEEDS(op)		.operation = offsetof(const struct ib_device_ops, op)
 
 static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 	[UVERBS_PLAIN(GET_CONTEXT)] = {

@@ -159,12 +159,16 @@ static ssize_t queue_read(struct file *filp, char __user *buf, size_t count, lof
 static __poll_t queue_poll(struct file *filp, struct poll_table_struct *table)
 {
 	struct uverbs_queue *queue = filp->private_data;
+	__poll_t ready = 0;
 
-	/* This takes the queue's lock, which orders the reads below against a post. */
 	poll_wait(filp, &queue->readers, table);
+	spin_lock_irq(&queue->readers.lock);
 	if (!list_empty(&queue->notices))
-		return EPOLLIN | EPOLLRDNORM;
-	return READ_ONCE(queue->ended) ? EPOLLERR : 0;
+		ready = EPOLLIN | EPOLLRDNORM;
+	else if (queue->ended)
+		ready = EPOLLERR;
+	spin_unlock_irq(&queue->readers.lock);
+	return ready;
 }
 
 static int queue_fasync(int fd, struct file *filp, int on)
@@ -268,7 +272,7 @@ void uverbs_end_queues(struct uverbs_file *file)
 	for (int kind = 0; kind < UVERBS_QUEUE_KINDS; kind++) {
 		list_for_each_entry(queue, &file->queues[kind], in_file) {
 			spin_lock_irq(&queue->readers.lock);
-			WRITE_ONCE(queue->ended, true);
+			queue->ended = true;
 			wake_readers(queue, EPOLLERR);
 			spin_unlock_irq(&queue->readers.lock);
 		}

@@ -70,7 +70,7 @@ struct arguments {
 
 #define OPTIONAL	.optional = true
 #define EVENT_FD	FIELD(HANDLE_IN, event_fd, OPTIONAL)
-#define ATTR(name)	[UVERBS_ATTR_##name]
+#define ATTR(name)	UVERBS_ATTR_##name
 
 static const struct slot driver_slots[] = {
 	FIELD(BUFFER_IN, bundle.driver_udata, OPTIONAL),
@@ -78,72 +78,72 @@ static const struct slot driver_slots[] = {
 };
 
 static const struct slot invoke_write[CORE_SLOTS] = {
-	ATTR(CORE_IN) = FIELD(BUFFER_IN, buffers, OPTIONAL),
-	ATTR(CORE_OUT) = FIELD(BUFFER_OUT, buffers, OPTIONAL),
-	ATTR(WRITE_CMD) = FIELD(NUMBER_IN, number),
+	[ATTR(CORE_IN)] = FIELD(BUFFER_IN, buffers, OPTIONAL),
+	[ATTR(CORE_OUT)] = FIELD(BUFFER_OUT, buffers, OPTIONAL),
+	[ATTR(WRITE_CMD)] = FIELD(NUMBER_IN, number),
 };
 
 static const struct slot get_context[CORE_SLOTS] = {
-	ATTR(GET_CONTEXT_NUM_COMP_VECTORS) =
+	[ATTR(GET_CONTEXT_NUM_COMP_VECTORS)] =
 		FIELD(BYTES_OUT, response.get_context.legacy.num_comp_vectors, OPTIONAL),
-	ATTR(GET_CONTEXT_CORE_SUPPORT) =
+	[ATTR(GET_CONTEXT_CORE_SUPPORT)] =
 		FIELD(BYTES_OUT, response.get_context.core_support, OPTIONAL),
 };
 
 static const struct slot open_async_queue[CORE_SLOTS] = {
-	ATTR(ASYNC_EVENT_ALLOC_FD_HANDLE) = FIELD(HANDLE_OUT, response.number),
+	[ATTR(ASYNC_EVENT_ALLOC_FD_HANDLE)] = FIELD(HANDLE_OUT, response.number),
 };
 
 static const struct slot query_port[CORE_SLOTS] = {
-	ATTR(QUERY_PORT_PORT_NUM) = FIELD(NUMBER_IN, request.query_port.port_num),
-	ATTR(QUERY_PORT_RESP) = FIELD(BYTES_OUT, response.query_port),
+	[ATTR(QUERY_PORT_PORT_NUM)] = FIELD(NUMBER_IN, request.query_port.port_num),
+	[ATTR(QUERY_PORT_RESP)] = FIELD(BYTES_OUT, response.query_port),
 };
 
 static const struct slot query_gid_entry[CORE_SLOTS] = {
-	ATTR(QUERY_GID_ENTRY_PORT) = FIELD(NUMBER_IN, request.query_gid.port),
-	ATTR(QUERY_GID_ENTRY_GID_INDEX) = FIELD(NUMBER_IN, request.query_gid.index),
-	ATTR(QUERY_GID_ENTRY_FLAGS) = FIELD(NUMBER_IN, request.query_gid.flags, .refused = ~0),
-	ATTR(QUERY_GID_ENTRY_RESP_ENTRY) = FIELD(BYTES_OUT, response.gid_entry),
+	[ATTR(QUERY_GID_ENTRY_PORT)] = FIELD(NUMBER_IN, request.query_gid.port),
+	[ATTR(QUERY_GID_ENTRY_GID_INDEX)] = FIELD(NUMBER_IN, request.query_gid.index),
+	[ATTR(QUERY_GID_ENTRY_FLAGS)] = FIELD(NUMBER_IN, request.query_gid.flags, .refused = ~0),
+	[ATTR(QUERY_GID_ENTRY_RESP_ENTRY)] = FIELD(BYTES_OUT, response.gid_entry),
 };
 
 static const struct slot query_gid_table[CORE_SLOTS] = {
-	ATTR(QUERY_GID_TABLE_ENTRY_SIZE) = FIELD(NUMBER_IN, request.query_gid.entry_size),
-	ATTR(QUERY_GID_TABLE_FLAGS) =
+	[ATTR(QUERY_GID_TABLE_ENTRY_SIZE)] = FIELD(NUMBER_IN, request.query_gid.entry_size),
+	[ATTR(QUERY_GID_TABLE_FLAGS)] =
 		FIELD(NUMBER_IN, request.query_gid.flags, OPTIONAL, .refused = ~0),
-	ATTR(QUERY_GID_TABLE_RESP_ENTRIES) = FIELD(BUFFER_OUT, buffers),
-	ATTR(QUERY_GID_TABLE_RESP_NUM_ENTRIES) = FIELD(BYTES_OUT, response.gid_count),
+	[ATTR(QUERY_GID_TABLE_RESP_ENTRIES)] = FIELD(BUFFER_OUT, buffers),
+	[ATTR(QUERY_GID_TABLE_RESP_NUM_ENTRIES)] = FIELD(BYTES_OUT, response.gid_count),
 };
 
 static const struct slot create_cq[CORE_SLOTS] = {
-	ATTR(CREATE_CQ_CQE) = FIELD(NUMBER_IN, request.create_cq.cqe),
-	ATTR(CREATE_CQ_USER_HANDLE) = FIELD(NUMBER_IN, request.create_cq.user_handle),
-	ATTR(CREATE_CQ_COMP_CHANNEL) = FIELD(HANDLE_IN, request.create_cq.comp_channel, OPTIONAL),
-	ATTR(CREATE_CQ_COMP_VECTOR) = FIELD(NUMBER_IN, request.create_cq.comp_vector),
-	ATTR(CREATE_CQ_FLAGS) = FIELD(NUMBER_IN, request.create_cq.flags, OPTIONAL,
+	[ATTR(CREATE_CQ_CQE)] = FIELD(NUMBER_IN, request.create_cq.cqe),
+	[ATTR(CREATE_CQ_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_cq.user_handle),
+	[ATTR(CREATE_CQ_COMP_CHANNEL)] = FIELD(HANDLE_IN, request.create_cq.comp_channel, OPTIONAL),
+	[ATTR(CREATE_CQ_COMP_VECTOR)] = FIELD(NUMBER_IN, request.create_cq.comp_vector),
+	[ATTR(CREATE_CQ_FLAGS)] = FIELD(NUMBER_IN, request.create_cq.flags, OPTIONAL,
 				      .refused = ~(IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION |
 						   IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)),
-	ATTR(CREATE_CQ_EVENT_FD) = EVENT_FD,
-	ATTR(CREATE_CQ_HANDLE) = FIELD(HANDLE_OUT, response.create_cq.base.cq_handle),
-	ATTR(CREATE_CQ_RESP_CQE) = FIELD(BYTES_OUT, response.create_cq.base.cqe),
+	[ATTR(CREATE_CQ_EVENT_FD)] = EVENT_FD,
+	[ATTR(CREATE_CQ_HANDLE)] = FIELD(HANDLE_OUT, response.create_cq.base.cq_handle),
+	[ATTR(CREATE_CQ_RESP_CQE)] = FIELD(BYTES_OUT, response.create_cq.base.cqe),
 };
 
 static const struct slot create_qp[CORE_SLOTS] = {
-	ATTR(CREATE_QP_PD_HANDLE) = FIELD(HANDLE_IN, request.create_qp.pd_handle),
-	ATTR(CREATE_QP_SRQ_HANDLE) = FIELD(HANDLE_IN, request.create_qp.srq_handle, OPTIONAL),
-	ATTR(CREATE_QP_SEND_CQ_HANDLE) =
+	[ATTR(CREATE_QP_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_qp.pd_handle),
+	[ATTR(CREATE_QP_SRQ_HANDLE)] = FIELD(HANDLE_IN, request.create_qp.srq_handle, OPTIONAL),
+	[ATTR(CREATE_QP_SEND_CQ_HANDLE)] =
 		FIELD(HANDLE_IN, request.create_qp.send_cq_handle, OPTIONAL),
-	ATTR(CREATE_QP_RECV_CQ_HANDLE) =
+	[ATTR(CREATE_QP_RECV_CQ_HANDLE)] =
 		FIELD(HANDLE_IN, request.create_qp.recv_cq_handle, OPTIONAL),
-	ATTR(CREATE_QP_IND_TABLE_HANDLE) =
+	[ATTR(CREATE_QP_IND_TABLE_HANDLE)] =
 		FIELD(HANDLE_IN, request.create_qp.rwq_ind_tbl_handle, OPTIONAL),
-	ATTR(CREATE_QP_USER_HANDLE) = FIELD(NUMBER_IN, request.create_qp.user_handle),
-	ATTR(CREATE_QP_CAP) = QP_CAPS(BYTES_IN, request.create_qp.max_send_wr),
-	ATTR(CREATE_QP_TYPE) = FIELD(NUMBER_IN, request.create_qp.qp_type),
-	ATTR(CREATE_QP_FLAGS) = FIELD(NUMBER_IN, request.create_qp.create_flags, OPTIONAL),
-	ATTR(CREATE_QP_EVENT_FD) = EVENT_FD,
-	ATTR(CREATE_QP_HANDLE) = FIELD(HANDLE_OUT, response.create_qp.base.qp_handle),
-	ATTR(CREATE_QP_RESP_CAP) = QP_CAPS(BYTES_OUT, response.create_qp.base.max_send_wr),
-	ATTR(CREATE_QP_RESP_QP_NUM) = FIELD(BYTES_OUT, response.create_qp.base.qpn),
+	[ATTR(CREATE_QP_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_qp.user_handle),
+	[ATTR(CREATE_QP_CAP)] = QP_CAPS(BYTES_IN, request.create_qp.max_send_wr),
+	[ATTR(CREATE_QP_TYPE)] = FIELD(NUMBER_IN, request.create_qp.qp_type),
+	[ATTR(CREATE_QP_FLAGS)] = FIELD(NUMBER_IN, request.create_qp.create_flags, OPTIONAL),
+	[ATTR(CREATE_QP_EVENT_FD)] = EVENT_FD,
+	[ATTR(CREATE_QP_HANDLE)] = FIELD(HANDLE_OUT, response.create_qp.base.qp_handle),
+	[ATTR(CREATE_QP_RESP_CAP)] = QP_CAPS(BYTES_OUT, response.create_qp.base.max_send_wr),
+	[ATTR(CREATE_QP_RESP_QP_NUM)] = FIELD(BYTES_OUT, response.create_qp.base.qpn),
 };
 
 static void adjust_create_qp(union uverbs_request *request)
@@ -158,35 +158,35 @@ static void adjust_create_qp(union uverbs_request *request)
 }
 
 static const struct slot create_srq[CORE_SLOTS] = {
-	ATTR(CREATE_SRQ_PD_HANDLE) = FIELD(HANDLE_IN, request.create_xsrq.pd_handle),
-	ATTR(CREATE_SRQ_USER_HANDLE) = FIELD(NUMBER_IN, request.create_xsrq.user_handle),
-	ATTR(CREATE_SRQ_MAX_WR) = FIELD(NUMBER_IN, request.create_xsrq.max_wr),
-	ATTR(CREATE_SRQ_MAX_SGE) = FIELD(NUMBER_IN, request.create_xsrq.max_sge),
-	ATTR(CREATE_SRQ_LIMIT) = FIELD(NUMBER_IN, request.create_xsrq.srq_limit),
-	ATTR(CREATE_SRQ_TYPE) = FIELD(NUMBER_IN, request.create_xsrq.srq_type),
-	ATTR(CREATE_SRQ_EVENT_FD) = EVENT_FD,
-	ATTR(CREATE_SRQ_HANDLE) = FIELD(HANDLE_OUT, response.create_srq.srq_handle),
-	ATTR(CREATE_SRQ_RESP_MAX_WR) = FIELD(BYTES_OUT, response.create_srq.max_wr),
-	ATTR(CREATE_SRQ_RESP_MAX_SGE) = FIELD(BYTES_OUT, response.create_srq.max_sge),
+	[ATTR(CREATE_SRQ_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_xsrq.pd_handle),
+	[ATTR(CREATE_SRQ_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_xsrq.user_handle),
+	[ATTR(CREATE_SRQ_MAX_WR)] = FIELD(NUMBER_IN, request.create_xsrq.max_wr),
+	[ATTR(CREATE_SRQ_MAX_SGE)] = FIELD(NUMBER_IN, request.create_xsrq.max_sge),
+	[ATTR(CREATE_SRQ_LIMIT)] = FIELD(NUMBER_IN, request.create_xsrq.srq_limit),
+	[ATTR(CREATE_SRQ_TYPE)] = FIELD(NUMBER_IN, request.create_xsrq.srq_type),
+	[ATTR(CREATE_SRQ_EVENT_FD)] = EVENT_FD,
+	[ATTR(CREATE_SRQ_HANDLE)] = FIELD(HANDLE_OUT, response.create_srq.srq_handle),
+	[ATTR(CREATE_SRQ_RESP_MAX_WR)] = FIELD(BYTES_OUT, response.create_srq.max_wr),
+	[ATTR(CREATE_SRQ_RESP_MAX_SGE)] = FIELD(BYTES_OUT, response.create_srq.max_sge),
 };
 
 #define WQ_FLAGS (IB_WQ_FLAGS_CVLAN_STRIPPING | IB_WQ_FLAGS_SCATTER_FCS | \
 		  IB_WQ_FLAGS_DELAY_DROP | IB_WQ_FLAGS_PCI_WRITE_END_PADDING)
 
 static const struct slot create_wq[CORE_SLOTS] = {
-	ATTR(CREATE_WQ_PD_HANDLE) = FIELD(HANDLE_IN, request.create_wq.pd_handle),
-	ATTR(CREATE_WQ_CQ_HANDLE) = FIELD(HANDLE_IN, request.create_wq.cq_handle),
-	ATTR(CREATE_WQ_USER_HANDLE) = FIELD(NUMBER_IN, request.create_wq.user_handle),
-	ATTR(CREATE_WQ_TYPE) = FIELD(NUMBER_IN, request.create_wq.wq_type),
-	ATTR(CREATE_WQ_MAX_WR) = FIELD(NUMBER_IN, request.create_wq.max_wr),
-	ATTR(CREATE_WQ_MAX_SGE) = FIELD(NUMBER_IN, request.create_wq.max_sge),
-	ATTR(CREATE_WQ_FLAGS) = FIELD(NUMBER_IN, request.create_wq.create_flags, OPTIONAL,
+	[ATTR(CREATE_WQ_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_wq.pd_handle),
+	[ATTR(CREATE_WQ_CQ_HANDLE)] = FIELD(HANDLE_IN, request.create_wq.cq_handle),
+	[ATTR(CREATE_WQ_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_wq.user_handle),
+	[ATTR(CREATE_WQ_TYPE)] = FIELD(NUMBER_IN, request.create_wq.wq_type),
+	[ATTR(CREATE_WQ_MAX_WR)] = FIELD(NUMBER_IN, request.create_wq.max_wr),
+	[ATTR(CREATE_WQ_MAX_SGE)] = FIELD(NUMBER_IN, request.create_wq.max_sge),
+	[ATTR(CREATE_WQ_FLAGS)] = FIELD(NUMBER_IN, request.create_wq.create_flags, OPTIONAL,
 				      .refused = ~WQ_FLAGS),
-	ATTR(CREATE_WQ_EVENT_FD) = EVENT_FD,
-	ATTR(CREATE_WQ_HANDLE) = FIELD(HANDLE_OUT, response.create_wq.wq_handle),
-	ATTR(CREATE_WQ_RESP_MAX_WR) = FIELD(BYTES_OUT, response.create_wq.max_wr),
-	ATTR(CREATE_WQ_RESP_MAX_SGE) = FIELD(BYTES_OUT, response.create_wq.max_sge),
-	ATTR(CREATE_WQ_RESP_WQ_NUM) = FIELD(BYTES_OUT, response.create_wq.wqn, OPTIONAL),
+	[ATTR(CREATE_WQ_EVENT_FD)] = EVENT_FD,
+	[ATTR(CREATE_WQ_HANDLE)] = FIELD(HANDLE_OUT, response.create_wq.wq_handle),
+	[ATTR(CREATE_WQ_RESP_MAX_WR)] = FIELD(BYTES_OUT, response.create_wq.max_wr),
+	[ATTR(CREATE_WQ_RESP_MAX_SGE)] = FIELD(BYTES_OUT, response.create_wq.max_sge),
+	[ATTR(CREATE_WQ_RESP_WQ_NUM)] = FIELD(BYTES_OUT, response.create_wq.wqn, OPTIONAL),
 };
 
 /* Every destroying method has its handle first, and its event counts second. */
@@ -213,42 +213,42 @@ static const struct slot destroy_wq[CORE_SLOTS] = {
 	FIELD(BYTES_OUT, response.destroy_wq.events_reported),
 };
 
-#define METHOD(object, name)	[UVERBS_OBJECT_##object][UVERBS_METHOD_##name]
-#define DESTROY(object)		METHOD(object, object##_DESTROY)
 #define OBJECTS			(UVERBS_OBJECT_ASYNC_EVENT + 1)
 #define METHODS			(UVERBS_METHOD_QUERY_GID_ENTRY + 1)
+#define METHOD(object, name)	(UVERBS_OBJECT_##object * METHODS + UVERBS_METHOD_##name)
+#define DESTROY(object)		METHOD(object, object##_DESTROY)
 
-static const struct method methods[OBJECTS][METHODS] = {
-	METHOD(DEVICE, INVOKE_WRITE) = { .slots = invoke_write },
-	METHOD(DEVICE, GET_CONTEXT) = { UVERBS_OPEN_CONTEXT, get_context },
-	METHOD(DEVICE, QUERY_PORT) = { UVERBS_PLAIN(QUERY_PORT), query_port },
-	METHOD(DEVICE, QUERY_GID_ENTRY) = { UVERBS_QUERY_GID_ENTRY, query_gid_entry },
-	METHOD(DEVICE, QUERY_GID_TABLE) = { UVERBS_QUERY_GID_TABLE, query_gid_table },
-	METHOD(ASYNC_EVENT, ASYNC_EVENT_ALLOC) = { UVERBS_OPEN_ASYNC_QUEUE, open_async_queue },
-	METHOD(CQ, CQ_CREATE) = { UVERBS_EXTENDED(CREATE_CQ), create_cq },
-	METHOD(QP, QP_CREATE) = { UVERBS_EXTENDED(CREATE_QP), create_qp, adjust_create_qp },
-	METHOD(SRQ, SRQ_CREATE) = { UVERBS_PLAIN(CREATE_XSRQ), create_srq },
-	METHOD(WQ, WQ_CREATE) = { UVERBS_EXTENDED(CREATE_WQ), create_wq },
-	DESTROY(PD) = { UVERBS_PLAIN(DEALLOC_PD), destroy },
-	DESTROY(MR) = { UVERBS_PLAIN(DEREG_MR), destroy },
-	DESTROY(MW) = { UVERBS_PLAIN(DEALLOC_MW), destroy },
-	DESTROY(AH) = { UVERBS_PLAIN(DESTROY_AH), destroy },
-	DESTROY(CQ) = { UVERBS_PLAIN(DESTROY_CQ), destroy_cq },
-	DESTROY(QP) = { UVERBS_PLAIN(DESTROY_QP), destroy_counting },
-	DESTROY(SRQ) = { UVERBS_PLAIN(DESTROY_SRQ), destroy_counting },
-	DESTROY(WQ) = { UVERBS_EXTENDED(DESTROY_WQ), destroy_wq },
-	DESTROY(RWQ_IND_TBL) = { UVERBS_EXTENDED(DESTROY_RWQ_IND_TBL), destroy_extended },
-	DESTROY(FLOW) = { UVERBS_EXTENDED(DESTROY_FLOW), destroy_extended },
+static const struct method methods[OBJECTS * METHODS] = {
+	[METHOD(DEVICE, INVOKE_WRITE)] = { .slots = invoke_write },
+	[METHOD(DEVICE, GET_CONTEXT)] = { UVERBS_OPEN_CONTEXT, get_context },
+	[METHOD(DEVICE, QUERY_PORT)] = { UVERBS_PLAIN(QUERY_PORT), query_port },
+	[METHOD(DEVICE, QUERY_GID_ENTRY)] = { UVERBS_QUERY_GID_ENTRY, query_gid_entry },
+	[METHOD(DEVICE, QUERY_GID_TABLE)] = { UVERBS_QUERY_GID_TABLE, query_gid_table },
+	[METHOD(ASYNC_EVENT, ASYNC_EVENT_ALLOC)] = { UVERBS_OPEN_ASYNC_QUEUE, open_async_queue },
+	[METHOD(CQ, CQ_CREATE)] = { UVERBS_EXTENDED(CREATE_CQ), create_cq },
+	[METHOD(QP, QP_CREATE)] = { UVERBS_EXTENDED(CREATE_QP), create_qp, adjust_create_qp },
+	[METHOD(SRQ, SRQ_CREATE)] = { UVERBS_PLAIN(CREATE_XSRQ), create_srq },
+	[METHOD(WQ, WQ_CREATE)] = { UVERBS_EXTENDED(CREATE_WQ), create_wq },
+	[DESTROY(PD)] = { UVERBS_PLAIN(DEALLOC_PD), destroy },
+	[DESTROY(MR)] = { UVERBS_PLAIN(DEREG_MR), destroy },
+	[DESTROY(MW)] = { UVERBS_PLAIN(DEALLOC_MW), destroy },
+	[DESTROY(AH)] = { UVERBS_PLAIN(DESTROY_AH), destroy },
+	[DESTROY(CQ)] = { UVERBS_PLAIN(DESTROY_CQ), destroy_cq },
+	[DESTROY(QP)] = { UVERBS_PLAIN(DESTROY_QP), destroy_counting },
+	[DESTROY(SRQ)] = { UVERBS_PLAIN(DESTROY_SRQ), destroy_counting },
+	[DESTROY(WQ)] = { UVERBS_EXTENDED(DESTROY_WQ), destroy_wq },
+	[DESTROY(RWQ_IND_TBL)] = { UVERBS_EXTENDED(DESTROY_RWQ_IND_TBL), destroy_extended },
+	[DESTROY(FLOW)] = { UVERBS_EXTENDED(DESTROY_FLOW), destroy_extended },
 };
 
 static const struct method *find_method(const struct ib_uverbs_ioctl_hdr *header)
 {
+	unsigned int index = header->object_id * METHODS + header->method_id;
 	const struct method *method;
 
 	if (header->object_id >= OBJECTS || header->method_id >= METHODS)
 		return NULL;
-	method = &methods[array_index_nospec(header->object_id, OBJECTS)]
-			 [array_index_nospec(header->method_id, METHODS)];
+	method = &methods[array_index_nospec(index, ARRAY_SIZE(methods))];
 	return method->slots ? method : NULL;
 }
 

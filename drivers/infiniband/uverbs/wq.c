@@ -39,6 +39,7 @@ int uverbs_create_wq(struct uverbs_call *call)
 	wq->event_handler = uverbs_object_event;
 	wq->pd = pd;
 	wq->cq = cq;
+	atomic_set(&wq->usecnt, 0);
 	atomic_inc(&pd->usecnt);
 	atomic_inc(&cq->usecnt);
 	object->wq = wq;

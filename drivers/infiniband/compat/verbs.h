@@ -15,6 +15,9 @@ static inline struct uverbs_attr_bundle *create_cq_argument(struct ib_udata *uda
 #define create_cq_argument(udata) (udata)
 #endif
 
+/* Where the kernel's own core does not wait for this event, its rxe does not raise it. */
+#define LAST_WQE_TIMEOUT (IS_ENABLED(HAVE_SRQ_DRAIN) ? 60 * HZ : 0)
+
 #ifndef HAVE_DISABLE_WORK
 #define disable_work_sync cancel_work_sync
 #endif

@@ -48,7 +48,7 @@ static int destroy_extended(struct uverbs_call *call)
 #define OUT(name)		.response_size = SIZE(name), .least_response = SIZE(name)
 #define IN_OUT(name)		.request_size = SIZE(name), .least_request = SIZE(name), \
 				OUT(name##_resp)
-#define GROWN_IN(name, member)	.request_size = SIZE(name), .least_request = THROUGH(name, member)
+#define GROWN_IN(name, last)	.request_size = SIZE(name), .least_request = THROUGH(name, last)
 #define NEEDS(op)		.operation = offsetof(const struct ib_device_ops, op)
 
 static const struct uverbs_command commands[UVERBS_COMMANDS] = {

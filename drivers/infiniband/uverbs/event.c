@@ -134,7 +134,8 @@ static ssize_t queue_read(struct file *filp, char __user *buf, size_t count, lof
 {
 	struct uverbs_queue *queue = filp->private_data;
 	size_t size = queue->kind == UVERBS_ASYNC_QUEUE ?
-		sizeof(struct ib_uverbs_async_event_desc) : sizeof(struct ib_uverbs_comp_event_desc);
+		      sizeof(struct ib_uverbs_async_event_desc) :
+		      sizeof(struct ib_uverbs_comp_event_desc);
 	int err;
 
 	if (count < size)

@@ -36,9 +36,9 @@ static const struct filter_layout {
 static bool is_in_range(const union ib_flow_spec *spec)
 {
 	if ((spec->type & ~IB_FLOW_SPEC_INNER) == IB_FLOW_SPEC_IPV6)
-		return !(be32_to_cpu(spec->ipv6.val.flow_label | spec->ipv6.mask.flow_label) >> 20);
+		return ntohl(spec->ipv6.val.flow_label | spec->ipv6.mask.flow_label) < BIT(20);
 	if (spec->type == IB_FLOW_SPEC_VXLAN_TUNNEL)
-		return !(be32_to_cpu(spec->tunnel.val.tunnel_id | spec->tunnel.mask.tunnel_id) >> 24);
+		return ntohl(spec->tunnel.val.tunnel_id | spec->tunnel.mask.tunnel_id) < BIT(24);
 	return spec->type != (IB_FLOW_SPEC_VXLAN_TUNNEL | IB_FLOW_SPEC_INNER);
 }
 
@@ -141,7 +141,8 @@ static struct ib_flow *add_rule(struct uverbs_call *call, struct ib_qp *qp,
 		};
 		err = uverbs_read_tail(call, specs, rule->size) ?:
 		      convert_specs(attr, specs, rule->size);
-		flow = err ? ERR_PTR(err) : qp->device->ops.create_flow(qp, attr, uverbs_udata(call));
+		flow = err ? ERR_PTR(err) :
+			     qp->device->ops.create_flow(qp, attr, uverbs_udata(call));
 	}
 	kfree(specs);
 	kfree(attr);

@@ -287,7 +287,9 @@ static int collect(struct arguments *arguments, const struct method *method,
 			continue;
 		if (attr.attr_data.reserved || __test_and_set_bit(index, &arguments->present))
 			return -EINVAL;
-		arguments->slots[index] = (struct argument){ user, attr.data, attr.len, attr.flags };
+		arguments->slots[index] = (struct argument){
+			user, attr.data, attr.len, attr.flags
+		};
 	}
 	return 0;
 }
@@ -334,7 +336,8 @@ static int decode_argument(void *field, const struct slot *slot, const struct ar
 	case BYTES_IN:
 		if (argument->length < slot->size)
 			return -EINVAL;
-		err = copy_struct_from_user(field, slot->size, input_of(argument), argument->length);
+		err = copy_struct_from_user(field, slot->size, input_of(argument),
+					    argument->length);
 		return err == -E2BIG ? -EOPNOTSUPP : err;
 	case HANDLE_IN:
 		*(u32 *)field = argument->data;

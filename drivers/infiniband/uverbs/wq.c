@@ -126,14 +126,14 @@ static int fill_table(struct uverbs_call *call, struct ib_rwq_ind_table *table)
 	int err = handles ? uverbs_read_tail(call, handles, count * sizeof(*handles)) : -ENOMEM;
 
 	for (size_t i = 0; i < count && !err; i++) {
-		struct uverbs_object *object = uverbs_object_hold(call->file, UVERBS_WQ, handles[i]);
+		struct uverbs_object *entry = uverbs_object_hold(call->file, UVERBS_WQ, handles[i]);
 
-		err = PTR_ERR_OR_ZERO(object);
+		err = PTR_ERR_OR_ZERO(entry);
 		if (err)
 			break;
-		table->ind_tbl[i] = object->wq;
-		atomic_inc(&object->wq->usecnt);
-		uverbs_object_put(object);
+		table->ind_tbl[i] = entry->wq;
+		atomic_inc(&entry->wq->usecnt);
+		uverbs_object_put(entry);
 	}
 	kvfree(handles);
 	return err;

@@ -4,10 +4,10 @@
  * error flushes its requests in order, so one more marks the end.
  */
 
+#include "compat/verbs.h"
 #include "verbs.h"
 
 #define DIRECT_POLL_INTERVAL	(HZ / 50)
-#define LAST_WQE_TIMEOUT	(60 * HZ)
 
 struct end_marker {
 	struct ib_cqe cqe;

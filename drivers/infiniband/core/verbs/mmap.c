@@ -54,8 +54,9 @@ EXPORT_SYMBOL(rdma_user_mmap_entry_get_pgoff);
 struct rdma_user_mmap_entry *rdma_user_mmap_entry_get(struct ib_ucontext *ucontext,
 						      struct vm_area_struct *vma)
 {
-	struct rdma_user_mmap_entry *entry = rdma_user_mmap_entry_get_pgoff(ucontext, vma->vm_pgoff);
+	struct rdma_user_mmap_entry *entry;
 
+	entry = rdma_user_mmap_entry_get_pgoff(ucontext, vma->vm_pgoff);
 	if (!entry || (vma->vm_flags & VM_SHARED && vma_pages(vma) == entry->npages))
 		return entry;
 	rdma_user_mmap_entry_put(entry);

@@ -4,6 +4,8 @@
  * error flushes its requests in order, so one more marks the end.
  */
 
+#include <rdma/ib_cache.h>
+
 #include "compat/verbs.h"
 #include "verbs.h"
 
@@ -29,27 +31,61 @@ static bool start_flushing(struct ib_qp *qp)
 	return !err;
 }
 
-static void drain_queue(struct ib_qp *qp, bool send)
+/* A datagram needs an address even to be flushed: the port's first GID. */
+static struct ib_ah *create_own_ah(struct ib_qp *qp)
 {
-	struct ib_cq *cq = send ? qp->send_cq : qp->recv_cq;
-	struct end_marker end = { .cqe.done = on_end_marker };
-	struct ib_rdma_wr write = { .wr = { .wr_cqe = &end.cqe, .opcode = IB_WR_RDMA_WRITE } };
-	struct ib_recv_wr receive = { .wr_cqe = &end.cqe };
+	struct rdma_ah_attr attr = {
+		.type = rdma_ah_find_type(qp->device, qp->port),
+		.port_num = qp->port,
+		.ah_flags = IB_AH_GRH,
+	};
+	int err = rdma_query_gid(qp->device, qp->port, 0, &attr.grh.dgid);
 
-	init_completion(&end.reached);
-	if (!start_flushing(qp))
-		return;
-	if (WARN_ON_ONCE(send ? ib_post_send(qp, &write.wr, NULL) :
-				ib_post_recv(qp, &receive, NULL)))
-		return;
+	return err ? ERR_PTR(err) : rdma_create_ah(qp->pd, &attr, RDMA_CREATE_AH_SLEEPABLE);
+}
 
+static void wait_for_marker(struct ib_cq *cq, struct end_marker *end)
+{
 	if (cq->poll_ctx != IB_POLL_DIRECT) {
-		wait_for_completion(&end.reached);
+		wait_for_completion(&end->reached);
 		return;
 	}
 	do {
 		ib_process_cq_direct(cq, -1);
-	} while (!wait_for_completion_timeout(&end.reached, DIRECT_POLL_INTERVAL));
+	} while (!wait_for_completion_timeout(&end->reached, DIRECT_POLL_INTERVAL));
+}
+
+static void drain_sends(struct ib_qp *qp)
+{
+	struct end_marker end = { .cqe.done = on_end_marker };
+	struct ib_ud_wr send = {
+		.wr = { .wr_cqe = &end.cqe, .opcode = IB_WR_SEND, .send_flags = IB_SEND_SIGNALED },
+		.port_num = qp->port,
+	};
+
+	init_completion(&end.reached);
+	if (!start_flushing(qp))
+		return;
+	if (qp->qp_type == IB_QPT_UD || qp->qp_type <= IB_QPT_GSI)
+		send.ah = create_own_ah(qp);
+	if (IS_ERR(send.ah)) {
+		dev_warn(&qp->device->dev, "cannot drain QP %u: %pe\n", qp->qp_num, send.ah);
+		return;
+	}
+	if (!WARN_ON_ONCE(ib_post_send(qp, &send.wr, NULL)))
+		wait_for_marker(qp->send_cq, &end);
+	if (send.ah)
+		rdma_destroy_ah(send.ah, RDMA_DESTROY_AH_SLEEPABLE);
+}
+
+static void drain_receives(struct ib_qp *qp)
+{
+	struct end_marker end = { .cqe.done = on_end_marker };
+	struct ib_recv_wr receive = { .wr_cqe = &end.cqe };
+
+	init_completion(&end.reached);
+	if (start_flushing(qp) && !WARN_ON_ONCE(ib_post_recv(qp, &receive, NULL)))
+		wait_for_marker(qp->recv_cq, &end);
 }
 
 /* An SRQ takes no marker. The QP says instead when it has completed its last request. */
@@ -64,7 +100,7 @@ void ib_drain_sq(struct ib_qp *qp)
 	if (qp->device->ops.drain_sq)
 		qp->device->ops.drain_sq(qp);
 	else
-		drain_queue(qp, true);
+		drain_sends(qp);
 }
 EXPORT_SYMBOL(ib_drain_sq);
 
@@ -73,7 +109,7 @@ void ib_drain_rq(struct ib_qp *qp)
 	if (qp->device->ops.drain_rq)
 		qp->device->ops.drain_rq(qp);
 	else
-		drain_queue(qp, false);
+		drain_receives(qp);
 }
 EXPORT_SYMBOL(ib_drain_rq);
 

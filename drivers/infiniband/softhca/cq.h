@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef SHCA_CQ_H
+#define SHCA_CQ_H
+
+#include "ring.h"
+
+struct shca_cq {
+	struct ib_cq ibcq;
+	/* Guards the ring's end and the fields below. Taken with interrupts off. */
+	spinlock_t lock;
+	struct shca_ring ring;
+	/* IB_CQ_SOLICITED, IB_CQ_NEXT_COMP, both or neither. */
+	u8 armed;
+	bool overrun;
+	bool user;
+	/* The core forbids calling a kernel consumer from within one of its own calls. */
+	struct work_struct notify_work;
+	struct work_struct overrun_work;
+};
+
+struct shca_completion {
+	/* With IB_WC_WITH_VLAN, @wc.vlan_id reaches user space as the stripped tag. */
+	struct ib_wc wc;
+	u32 qp_num;
+	bool solicited;
+};
+
+/* Returns false if the CQ has overrun, which its owner is told of. */
+bool shca_cq_push(struct ib_cq *ibcq, const struct shca_completion *done);
+
+extern const struct ib_device_ops shca_cq_ops;
+
+#endif

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* An adapter as the core sees it: what it can do, its port, its contexts and PDs. */
+
+#include <net/addrconf.h>
+#include <rdma/ib_mad.h>
+
+#include "ah.h"
+#include "counters.h"
+#include "mr.h"
+#include "netdev.h"
+#include "qp.h"
+#include "raw/raw.h"
+
+#define GID_TABLE_SIZE	1024
+/* No vendor's OUI: the one that software adapters report. */
+#define NO_VENDOR	0xffffff
+/* What a CM adds to its timeouts for us: 4.096 us << 15 is 134 ms. */
+#define ACK_DELAY	15
+
+struct shca_ucontext {
+	struct ib_ucontext ibcontext;
+};
+
+static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			     struct ib_udata *udata)
+{
+	*attr = (struct ib_device_attr){
+		.sys_image_guid = ibdev->node_guid,
+		.vendor_id = NO_VENDOR,
+		.device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
+				    IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_CURR_QP_STATE_MOD,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = PAGE_MASK,
+		.max_pd = SHCA_MAX_OBJECTS,
+		.max_mr = SHCA_MAX_OBJECTS,
+		.max_ah = SHCA_MAX_OBJECTS,
+		.max_cq = SHCA_MAX_OBJECTS,
+		.max_qp = SHCA_MAX_OBJECTS,
+		.max_cqe = SHCA_MAX_CQE,
+		.max_qp_wr = SHCA_MAX_WR,
+		.max_send_sge = SHCA_MAX_SGE,
+		.max_recv_sge = SHCA_MAX_SGE,
+		.max_sge_rd = SHCA_MAX_SGE,
+		.max_qp_rd_atom = SHCA_MAX_READS,
+		.max_qp_init_rd_atom = SHCA_MAX_READS,
+		.max_res_rd_atom = SHCA_MAX_READS * SHCA_MAX_OBJECTS,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = ACK_DELAY,
+	};
+	shca_raw_query_device(attr);
+	return 0;
+}
+
+static int shca_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct shca_device *dev = to_shca(ibdev);
+	bool active = READ_ONCE(dev->active);
+
+	*attr = (struct ib_port_attr){
+		.state = active ? IB_PORT_ACTIVE : IB_PORT_DOWN,
+		.phys_state = IB_PORT_PHYS_STATE_LINK_UP,
+		.max_mtu = IB_MTU_4096,
+		.active_mtu = READ_ONCE(dev->mtu),
+		.gid_tbl_len = GID_TABLE_SIZE,
+		.pkey_tbl_len = 1,
+		.ip_gids = true,
+		.port_cap_flags = IB_PORT_CM_SUP,
+		.max_msg_sz = SHCA_MAX_MESSAGE,
+		.max_vl_num = 1,
+	};
+	if (!active)
+		attr->phys_state = netif_running(dev->ndev) ? IB_PORT_PHYS_STATE_POLLING :
+							      IB_PORT_PHYS_STATE_DISABLED;
+	return ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
+}
+
+static int shca_get_port_immutable(struct ib_device *ibdev, u32 port,
+				   struct ib_port_immutable *immutable)
+{
+	*immutable = (struct ib_port_immutable){
+		.pkey_tbl_len = 1,
+		.gid_tbl_len = GID_TABLE_SIZE,
+		.core_cap_flags = RDMA_CORE_PORT_IBA_ROCE | RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP |
+				  RDMA_CORE_PORT_RAW_PACKET,
+		.max_mad_size = IB_MGMT_MAD_SIZE,
+	};
+	return 0;
+}
+
+static enum rdma_link_layer shca_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+static int shca_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return index ? -EINVAL : 0;
+}
+
+static int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+{
+	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+	if (mask)
+		memcpy(ibdev->node_desc, change->node_desc, sizeof(ibdev->node_desc));
+	return 0;
+}
+
+static int shca_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	return 0;
+}
+
+/* A context owns nothing here. Having disassociate_ucontext lets removal cut it loose. */
+static void shca_release_ucontext(struct ib_ucontext *context)
+{
+}
+
+static int shca_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	container_of(pd, struct shca_pd, ibpd)->user = udata;
+	return shca_object_charge(to_shca(pd->device), SHCA_PD);
+}
+
+static int shca_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	shca_object_uncharge(to_shca(pd->device), SHCA_PD);
+	return 0;
+}
+
+/* The core has destroyed every object, or else the adapter was never registered. */
+static void shca_dealloc_driver(struct ib_device *ibdev)
+{
+	struct shca_device *dev = to_shca(ibdev);
+
+	shca_netdev_unbind(dev);
+	shca_mr_table_destroy(dev);
+	free_percpu(dev->counters);
+}
+
+static const struct ib_device_ops shca_device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = (enum rdma_driver_id)SOFTHCA_DRIVER_ID,
+	.uverbs_abi_ver = SOFTHCA_ABI_VERSION,
+
+	.alloc_pd = shca_alloc_pd,
+	.alloc_ucontext = shca_alloc_ucontext,
+	.dealloc_driver = shca_dealloc_driver,
+	.dealloc_pd = shca_dealloc_pd,
+	.dealloc_ucontext = shca_release_ucontext,
+	.disassociate_ucontext = shca_release_ucontext,
+	.get_link_layer = shca_get_link_layer,
+	.get_port_immutable = shca_get_port_immutable,
+	.modify_device = shca_modify_device,
+	.query_device = shca_query_device,
+	.query_pkey = shca_query_pkey,
+	.query_port = shca_query_port,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, shca_ucontext, ibcontext),
+};
+
+static const struct ib_device_ops *const all_ops[] = {
+	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_mr_ops,
+	&shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_raw_ops, &shca_ring_ops,
+};
+
+static struct shca_device *alloc_device(void)
+{
+	struct shca_device *dev = ib_alloc_device(shca_device, ibdev);
+	int i;
+
+	if (!dev)
+		return NULL;
+
+	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->address_handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+	dev->counters = alloc_percpu(struct shca_counters);
+	if (!dev->counters || shca_mr_table_init(dev)) {
+		free_percpu(dev->counters);
+		ib_dealloc_device(&dev->ibdev);
+		return NULL;
+	}
+
+	/* From here on ib_dealloc_device() calls shca_dealloc_driver(). */
+	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
+		ib_set_device_ops(&dev->ibdev, all_ops[i]);
+	return dev;
+}
+
+static void describe(struct shca_device *dev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+
+	strscpy(ibdev->node_desc, "softhca", sizeof(ibdev->node_desc));
+	addrconf_addr_eui48((u8 *)&ibdev->node_guid, dev->ndev->dev_addr);
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = 1;
+	ibdev->num_comp_vectors = num_possible_cpus();
+	ibdev->dev.parent = dev->parent;
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+}
+
+int shca_device_add(const char *name, struct net_device *ndev)
+{
+	struct shca_device *dev = alloc_device();
+	struct ib_device *ibdev;
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+
+	/* Once registered, anyone may remove it. */
+	ibdev = &dev->ibdev;
+	get_device(&ibdev->dev);
+
+	err = shca_netdev_bind(dev, ndev);
+	if (!err) {
+		describe(dev);
+		err = ib_device_set_netdev(ibdev, ndev, SHCA_PORT) ?:
+		      ib_register_device(ibdev, name, NULL);
+	}
+	if (err)
+		ib_dealloc_device(ibdev);
+	else
+		shca_netdev_confirm(dev);
+
+	put_device(&ibdev->dev);
+	return err;
+}

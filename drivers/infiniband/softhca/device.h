@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The adapter, and the rules that hold throughout the driver.
+ *
+ * Locks, outermost first. Those from the socket on are held with softirqs off.
+ *
+ *	RTNL			which adapters exist, and their sockets
+ *	shca_net.dequeue_lock	the order of packets out of a socket
+ *	lane			the order of packets of one flow
+ *	requester.lock		the sending half of a QP
+ *	responder.lock		the receiving half of the same or another QP
+ *	shca_cq.lock
+ *
+ * The data path finds adapters, QPs, regions and address handles under RCU and
+ * writes no shared count, with one exception: a region is held while bytes move,
+ * so that deregistering waits for those bytes alone.
+ */
+#ifndef SHCA_DEVICE_H
+#define SHCA_DEVICE_H
+
+#include <linux/rhashtable-types.h>
+#include <linux/sizes.h>
+#include <linux/xarray.h>
+#include <rdma/ib_verbs.h>
+#include <uapi/rdma/softhca-abi.h>
+
+#define SHCA_PORT		1
+#define SHCA_MAX_WR		(SZ_32K - 1)
+#define SHCA_MAX_CQE		(SZ_2M - 1)
+#define SHCA_MAX_SGE		32
+#define SHCA_MAX_INLINE		512
+#define SHCA_MAX_READS		128
+#define SHCA_MAX_MESSAGE	SZ_2G
+/* Of each kind of object, on one adapter. */
+#define SHCA_MAX_OBJECTS	SZ_1M
+
+/* The most that is copied under one hold of a lock. */
+#define SHCA_BURST_BYTES	SZ_64K
+
+enum shca_object {
+	SHCA_PD,
+	SHCA_CQ,
+	SHCA_QP,
+	SHCA_MR,
+	SHCA_AH,
+	SHCA_OBJECT_KINDS
+};
+
+struct shca_device {
+	struct ib_device ibdev;
+	struct net_device *ndev;
+	/* Where @ndev was when the adapter was made. It outlives the adapter. */
+	struct net *net;
+
+	struct xarray qps;
+	u32 next_qpn;
+	struct xarray address_handles;
+	u32 next_ah;
+	struct rhashtable regions;
+	atomic_t objects[SHCA_OBJECT_KINDS];
+	struct shca_counters __percpu *counters;
+
+	/* Written under RTNL. */
+	bool attached;
+	bool active;
+	enum ib_mtu mtu;
+	struct device *parent;
+	struct kobject *net_dir;
+	char net_link[IFNAMSIZ];
+	int number;
+};
+
+struct shca_pd {
+	struct ib_pd ibpd;
+	bool user;
+};
+
+static inline struct shca_device *to_shca(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct shca_device, ibdev);
+}
+
+static inline int shca_object_charge(struct shca_device *dev, enum shca_object kind)
+{
+	return atomic_add_unless(&dev->objects[kind], 1, SHCA_MAX_OBJECTS) ? 0 : -ENOMEM;
+}
+
+static inline void shca_object_uncharge(struct shca_device *dev, enum shca_object kind)
+{
+	atomic_dec(&dev->objects[kind]);
+}
+
+/* Sends a verb's driver response, all of which must fit. */
+static inline int shca_respond(struct ib_udata *udata, void *response, size_t size)
+{
+	return udata->outlen < size ? -EINVAL : ib_copy_to_udata(udata, response, size);
+}
+
+/* Runs what the data path puts off. */
+extern struct workqueue_struct *shca_wq;
+
+int shca_device_add(const char *name, struct net_device *ndev);
+
+#endif

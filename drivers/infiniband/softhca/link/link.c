@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include <net/dst.h>
+
+#include "counters.h"
+#include "link.h"
+#include "transport/dispatch.h"
+
+void shca_outlet_release(struct shca_outlet *outlet)
+{
+	dst_release(outlet->route);
+	outlet->route = NULL;
+}
+
+void shca_outlet_aim(struct shca_outlet *outlet, const struct shca_path *path, u32 qpn,
+		     u32 dest_qpn)
+{
+	u32 flow = path->flow_label ?: rdma_calc_flow_label(qpn, dest_qpn);
+	__be16 source_port = htons(rdma_flow_label_to_udp_sport(flow));
+
+	if (source_port == outlet->source_port && !memcmp(path, &outlet->path, sizeof(*path)))
+		return;
+
+	shca_outlet_flush(outlet);
+	shca_outlet_release(outlet);
+	outlet->path = *path;
+	outlet->source_port = source_port;
+}
+
+void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
+		      struct shca_qp *requester)
+{
+	shca_count(outlet->dev, SHCA_TX_PACKETS, burst->packets);
+	shca_count(outlet->dev, SHCA_TX_BYTES, shca_burst_length(burst));
+
+	rcu_read_lock();
+	if (outlet->path.local)
+		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
+	else
+		shca_roce_send(outlet, burst);
+	rcu_read_unlock();
+}

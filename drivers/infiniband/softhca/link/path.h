@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef SHCA_PATH_H
+#define SHCA_PATH_H
+
+#include "device.h"
+
+#define SHCA_ROCE_V1_NEXT_HEADER	0x1b
+
+/*
+ * The way that a burst goes, as its sender sees it. A plain value: it holds no
+ * reference, has no padding, and is copied and compared whole.
+ */
+struct shca_path {
+	union ib_gid sgid;
+	union ib_gid dgid;
+	/* The interface that has this adapter's GID, in the adapter's namespace. */
+	int ifindex;
+	u32 flow_label;
+	u8 dmac[ETH_ALEN];
+	/* Known only for a packet that came from a wire. */
+	u8 smac[ETH_ALEN];
+	/* RDMA_NETWORK_ROCE_V1, _IPV4 or _IPV6 */
+	u8 network;
+	/* Both GIDs are this adapter's, on one interface. */
+	bool local;
+	u8 hop_limit;
+	u8 traffic_class;
+};
+
+/* Does not sleep. */
+int shca_path_init(struct shca_path *path, struct shca_device *dev,
+		   const struct rdma_ah_attr *attr);
+
+/* Whether a burst that came by @from was sent by the far end of @to. */
+static inline bool shca_path_is_reverse(const struct shca_path *from, const struct shca_path *to)
+{
+	return !memcmp(&from->sgid, &to->dgid, sizeof(from->sgid)) &&
+	       !memcmp(&from->dgid, &to->sgid, sizeof(from->dgid)) &&
+	       from->ifindex == to->ifindex && from->network == to->network &&
+	       from->local == to->local;
+}
+
+/* The size of the IP header or GRH, and of the UDP header that may follow it. */
+static inline u32 shca_network_size(u8 network)
+{
+	return network == RDMA_NETWORK_IPV4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+static inline u32 shca_udp_size(u8 network)
+{
+	return network == RDMA_NETWORK_ROCE_V1 ? 0 : sizeof(struct udphdr);
+}
+
+/* Writes the IP header or GRH for @length bytes from BTH to ICRC, without a checksum. */
+void shca_path_write_header(const struct shca_path *path, void *header, u32 length);
+/* Sets what such a header tells of a path, given @path->network. */
+void shca_path_read_header(struct shca_path *path, const void *header);
+
+#endif

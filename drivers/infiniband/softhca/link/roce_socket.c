@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Where RoCE packets come in: UDP port 4791 in each namespace that has an adapter,
+ * and the Ethernet type of RoCE v1. Finds the adapter that each is for.
+ */
+
+#include <linux/hash.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/netns/generic.h>
+#include <net/udp_tunnel.h>
+
+#include "counters.h"
+#include "roce.h"
+
+#define LANE_BITS 6
+
+enum { SOCKET_IPV4, SOCKET_IPV6, SOCKETS };
+
+struct shca_net {
+	/* By ifindex. The sockets are open while it is not empty. */
+	struct xarray adapters;
+	struct socket *sockets[SOCKETS];
+	/* Adapters that may still hold a route here, detached or not. */
+	atomic_t users;
+	/* Held from taking a packet out of a socket until its lane is locked. */
+	spinlock_t dequeue_lock;
+	struct work_struct drain_work;
+};
+
+static unsigned int net_id __read_mostly;
+
+/*
+ * CPUs share a socket, so one may take out a packet that another put in. Lanes
+ * keep each flow in order all the same, while different flows run side by side.
+ */
+static struct lane {
+	/* Held while one of the lane's packets is received. */
+	spinlock_t lock;
+} ____cacheline_aligned_in_smp lanes[BIT(LANE_BITS)];
+
+static struct shca_net *shca_net(const struct net *net)
+{
+	return net_generic(net, net_id);
+}
+
+struct shca_device *shca_roce_find(const struct net_device *ndev)
+{
+	return xa_load(&shca_net(dev_net(ndev))->adapters, ndev->ifindex);
+}
+
+static int visit_lower(struct net_device *lower, struct netdev_nested_priv *found)
+{
+	found->data = shca_roce_find(lower);
+	return !!found->data;
+}
+
+/* The adapter on an interface, or else the nearest one beneath it. */
+static struct shca_device *adapter_under(struct net_device *ndev)
+{
+	struct netdev_nested_priv found = { .data = shca_roce_find(ndev) };
+	struct shca_device *dev;
+
+	if (!found.data)
+		netdev_walk_all_lower_dev_rcu(ndev, visit_lower, &found);
+	dev = found.data;
+	return dev && net_eq(dev->net, dev_net(ndev)) ? dev : NULL;
+}
+
+static void receive_v2(struct net *net, struct sk_buff *skb)
+{
+	struct shca_path from = {};
+	struct shca_device *dev;
+	struct net_device *owner;
+
+	/* The address decides, not the way in: another adapter of this host sends by lo. */
+	if (skb->protocol == htons(ETH_P_IP)) {
+		from.network = RDMA_NETWORK_IPV4;
+		owner = __ip_dev_find(net, ip_hdr(skb)->daddr, false);
+	} else {
+		from.network = RDMA_NETWORK_IPV6;
+		owner = ipv6_dev_find(net, &ipv6_hdr(skb)->daddr,
+				      dev_get_by_index_rcu(net, skb->skb_iif));
+	}
+	dev = owner ? adapter_under(owner) : NULL;
+	if (!dev)
+		return;
+
+	/* RoCE has no IP options or extension headers. */
+	if (skb_network_header_len(skb) != shca_network_size(from.network)) {
+		shca_count(dev, SHCA_DROP_MALFORMED, 1);
+		return;
+	}
+
+	from.ifindex = owner->ifindex;
+	shca_roce_receive(dev, skb, &from);
+}
+
+static void drain_socket(struct sock *sk)
+{
+	struct shca_net *sn = shca_net(sock_net(sk));
+
+	do {
+		struct sk_buff *skb;
+		struct lane *lane;
+		int err;
+
+		spin_lock(&sn->dequeue_lock);
+		skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
+		if (!skb) {
+			spin_unlock(&sn->dequeue_lock);
+			return;
+		}
+		lane = &lanes[hash_32(ntohs(udp_hdr(skb)->source), LANE_BITS)];
+		spin_lock(&lane->lock);
+		spin_unlock(&sn->dequeue_lock);
+
+		/* The UDP checksum goes unread: the ICRC covers more. */
+		rcu_read_lock();
+		receive_v2(sock_net(sk), skb);
+		rcu_read_unlock();
+		spin_unlock(&lane->lock);
+		skb_consume_udp(sk, skb, 0);
+	} while (!skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) ||
+		 !skb_queue_empty_lockless(&sk->sk_receive_queue));
+}
+
+static void drain_work(struct work_struct *work)
+{
+	struct shca_net *sn = container_of(work, struct shca_net, drain_work);
+	int i;
+
+	local_bh_disable();
+	for (i = 0; i < SOCKETS; i++) {
+		struct socket *socket = READ_ONCE(sn->sockets[i]);
+
+		if (socket)
+			drain_socket(socket->sk);
+	}
+	local_bh_enable();
+}
+
+static void data_ready(struct sock *sk)
+{
+	if (__this_cpu_read(shca_transmitting))
+		queue_work(shca_wq, &shca_net(sock_net(sk))->drain_work);
+	else
+		drain_socket(sk);
+}
+
+/* Linux splits a train before it calls a tunnel's encap_rcv, so this is a plain socket. */
+static int open_socket(struct net *net, u8 family, struct socket **opened)
+{
+	struct udp_port_cfg config = {
+		.family = family,
+		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
+		.ipv6_v6only = true,
+	};
+	struct socket *socket;
+	int err, on = 1;
+
+	err = udp_sock_create(net, &config, &socket);
+	if (err)
+		return err;
+
+	err = socket->ops->setsockopt(socket, SOL_UDP, UDP_GRO, KERNEL_SOCKPTR(&on), sizeof(on));
+	if (err) {
+		sock_release(socket);
+		return err;
+	}
+
+	sock_set_rcvbuf(socket->sk, SZ_32M);
+	WRITE_ONCE(socket->sk->sk_data_ready, data_ready);
+	WRITE_ONCE(*opened, socket);
+	return 0;
+}
+
+static void close_sockets(struct shca_net *sn)
+{
+	struct socket *closing[SOCKETS];
+	int i;
+
+	for (i = 0; i < SOCKETS; i++)
+		closing[i] = xchg(&sn->sockets[i], NULL);
+	/* The work may be using them; from here on it finds none. */
+	flush_work(&sn->drain_work);
+	for (i = 0; i < SOCKETS; i++)
+		if (closing[i])
+			sock_release(closing[i]);
+}
+
+static int open_sockets(struct net *net)
+{
+	struct shca_net *sn = shca_net(net);
+	int err;
+
+	err = open_socket(net, AF_INET, &sn->sockets[SOCKET_IPV4]);
+	if (!err && ipv6_mod_enabled())
+		err = open_socket(net, AF_INET6, &sn->sockets[SOCKET_IPV6]);
+	if (err == -EADDRINUSE)
+		pr_err("UDP port %d is taken in this network namespace; rdma_rxe holds it in the first one while it is loaded\n",
+		       ROCE_V2_UDP_DPORT);
+	return err;
+}
+
+int shca_roce_attach(struct shca_device *dev)
+{
+	struct shca_net *sn = shca_net(dev_net(dev->ndev));
+	int err;
+
+	ASSERT_RTNL();
+
+	dev->net = dev_net(dev->ndev);
+	atomic_inc(&sn->users);
+	err = xa_empty(&sn->adapters) ? open_sockets(dev->net) : 0;
+	if (!err)
+		err = xa_insert(&sn->adapters, dev->ndev->ifindex, dev, GFP_KERNEL);
+	if (err && xa_empty(&sn->adapters))
+		close_sockets(sn);
+
+	WRITE_ONCE(dev->attached, !err);
+	return err == -EBUSY ? -EEXIST : err;
+}
+
+void shca_roce_detach(struct shca_device *dev)
+{
+	struct shca_net *sn = shca_net(dev->net);
+
+	ASSERT_RTNL();
+
+	WRITE_ONCE(dev->attached, false);
+	xa_erase(&sn->adapters, dev->ndev->ifindex);
+	if (xa_empty(&sn->adapters))
+		close_sockets(sn);
+	synchronize_net();
+}
+
+/* Stands in for the namespaces' counts, whose memory may be gone by the time of the wake-up. */
+static DECLARE_WAIT_QUEUE_HEAD(adapter_forgotten);
+
+void shca_roce_forget(struct shca_device *dev)
+{
+	if (dev->net && atomic_dec_and_test(&shca_net(dev->net)->users))
+		wake_up(&adapter_forgotten);
+}
+
+static bool take_grh(struct sk_buff *skb)
+{
+	const struct ipv6hdr *grh;
+	u32 length;
+
+	if (!pskb_may_pull(skb, sizeof(*grh)))
+		return false;
+
+	grh = ipv6_hdr(skb);
+	length = ntohs(grh->payload_len);
+	if (grh->version != 6 || grh->nexthdr != SHCA_ROCE_V1_NEXT_HEADER || skb_is_gso(skb))
+		return false;
+
+	skb_pull(skb, sizeof(*grh));
+	return length <= skb->len && !pskb_trim(skb, length);
+}
+
+static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
+		      struct net_device *original)
+{
+	struct shca_path from = { .network = RDMA_NETWORK_ROCE_V1, .ifindex = ndev->ifindex };
+	struct shca_device *dev = adapter_under(ndev);
+
+	if (!dev || skb->pkt_type != PACKET_HOST) {
+		kfree_skb(skb);
+		return NET_RX_DROP;
+	}
+
+	skb = skb_share_check(skb, GFP_ATOMIC);
+	if (!skb)
+		return NET_RX_DROP;
+	if (__this_cpu_read(shca_transmitting))
+		return netif_rx(skb);
+
+	if (take_grh(skb))
+		shca_roce_receive(dev, skb, &from);
+	else
+		shca_count(dev, SHCA_DROP_MALFORMED, 1);
+	consume_skb(skb);
+	return NET_RX_SUCCESS;
+}
+
+static struct packet_type roce_v1 __read_mostly = {
+	.type = htons(ETH_P_IBOE),
+	.func = receive_v1,
+};
+
+static int __net_init net_init(struct net *net)
+{
+	struct shca_net *sn = shca_net(net);
+
+	xa_init(&sn->adapters);
+	spin_lock_init(&sn->dequeue_lock);
+	INIT_WORK(&sn->drain_work, drain_work);
+	return 0;
+}
+
+/* The namespace's interfaces have left, so its adapters are already being removed. */
+static void __net_exit net_exit(struct net *net)
+{
+	struct shca_net *sn = shca_net(net);
+
+	wait_event(adapter_forgotten, !atomic_read(&sn->users));
+	cancel_work_sync(&sn->drain_work);
+}
+
+static struct pernet_operations net_ops = {
+	.init = net_init,
+	.exit = net_exit,
+	.id = &net_id,
+	.size = sizeof(struct shca_net),
+};
+
+int shca_roce_init(void)
+{
+	int i, err;
+
+	for (i = 0; i < ARRAY_SIZE(lanes); i++)
+		spin_lock_init(&lanes[i].lock);
+
+	err = register_pernet_subsys(&net_ops);
+	if (!err)
+		dev_add_pack(&roce_v1);
+	return err;
+}
+
+void shca_roce_exit(void)
+{
+	dev_remove_pack(&roce_v1);
+	unregister_pernet_subsys(&net_ops);
+	shca_roce_send_exit();
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef SHCA_NETDEV_H
+#define SHCA_NETDEV_H
+
+#include "device.h"
+
+/* Ties a new adapter to its interface. Whatever the result, shca_netdev_unbind() follows. */
+int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev);
+/* Removes the adapter if its interface went away before it was registered. */
+void shca_netdev_confirm(struct shca_device *dev);
+void shca_netdev_unbind(struct shca_device *dev);
+
+int shca_netdev_init(void);
+void shca_netdev_exit(void);
+
+#endif

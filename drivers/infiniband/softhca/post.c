@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Posting. A provider fills the rings itself and only rings the doorbell; for the
+ * kernel's consumers this file does the same to the same rings.
+ */
+
+#include "ah.h"
+#include "qp.h"
+
+/* The kernel's own ring, so its index can be trusted. */
+static void *free_slot(struct shca_ring *ring)
+{
+	u32 index = ring->shared->producer;
+
+	if (shca_ring_next(ring, index) == shca_ring_consumer(ring))
+		return NULL;
+	return shca_ring_slot(ring, index);
+}
+
+static void publish_slot(struct shca_ring *ring)
+{
+	shca_ring_produce_to(ring, shca_ring_next(ring, ring->shared->producer));
+}
+
+static void write_sges(struct softhca_wqe_data *data, const struct ib_sge *sge, int count)
+{
+	struct ib_sge *to = (void *)(data + 1);
+
+	data->num_sge = count;
+	while (count--)
+		to[count] = sge[count];
+}
+
+static int write_inline(const struct shca_sq *sq, struct softhca_wqe_data *data,
+			const struct ib_send_wr *wr)
+{
+	u8 *to = (void *)(data + 1);
+	int i;
+
+	data->length = 0;
+	for (i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+
+		if (sge->length > sq->max_inline - data->length)
+			return -EINVAL;
+		memcpy(to + data->length, (void *)(uintptr_t)sge->addr, sge->length);
+		data->length += sge->length;
+	}
+	return 0;
+}
+
+static int write_send(struct shca_qp *qp, const struct ib_send_wr *wr)
+{
+	struct shca_sq *sq = &qp->req.sq;
+	struct softhca_send_wqe *wqe = free_slot(&sq->ring);
+
+	if (!wqe)
+		return -ENOMEM;
+	if ((u32)wr->num_sge > sq->max_sge)
+		return -EINVAL;
+
+	wqe->wr = (struct softhca_send_wr){
+		.wr_id = wr->wr_id,
+		.opcode = wr->opcode,
+		.send_flags = wr->send_flags,
+		.imm_data = wr->ex.imm_data,
+	};
+
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+	case IB_WR_SEND_WITH_IMM:
+		if (qp->service == SHCA_UD) {
+			wqe->wr.ud.ah_num = shca_ah_number(ud_wr(wr)->ah);
+			wqe->wr.ud.remote_qpn = ud_wr(wr)->remote_qpn;
+			wqe->wr.ud.remote_qkey = ud_wr(wr)->remote_qkey;
+		}
+		break;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+	case IB_WR_RDMA_READ:
+		wqe->wr.rdma.remote_addr = rdma_wr(wr)->remote_addr;
+		wqe->wr.rdma.rkey = rdma_wr(wr)->rkey;
+		break;
+	default:
+		return -EOPNOTSUPP;
+	}
+
+	if (!(wr->send_flags & IB_SEND_INLINE) || wr->opcode == IB_WR_RDMA_READ)
+		write_sges(&wqe->data, wr->sg_list, wr->num_sge);
+	else if (write_inline(sq, &wqe->data, wr))
+		return -EINVAL;
+
+	publish_slot(&sq->ring);
+	return 0;
+}
+
+static int write_recv(struct shca_rq *rq, const struct ib_recv_wr *wr)
+{
+	struct softhca_recv_wqe *wqe = free_slot(&rq->ring);
+
+	if (!wqe)
+		return -ENOMEM;
+	if ((u32)wr->num_sge > rq->max_sge)
+		return -EINVAL;
+
+	wqe->wr_id = wr->wr_id;
+	write_sges(&wqe->data, wr->sg_list, wr->num_sge);
+	publish_slot(&rq->ring);
+	return 0;
+}
+
+/* Returns null if the QP takes no requests this way. */
+static struct shca_qp *posting_to(struct ib_qp *ibqp, bool has_requests)
+{
+	struct shca_qp *qp = ibqp->qp_type == IB_QPT_RAW_PACKET ? NULL : to_shca_ibqp(ibqp)->qp;
+
+	return qp && !(qp->user && has_requests) ? qp : NULL;
+}
+
+static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			  const struct ib_send_wr **bad_wr)
+{
+	struct shca_qp *qp = posting_to(ibqp, wr);
+	unsigned long flags;
+	int err = 0;
+
+	*bad_wr = wr;
+	if (!qp || !shca_qp_takes_sends(qp))
+		return -EINVAL;
+
+	if (wr) {
+		spin_lock_irqsave(&qp->post_lock, flags);
+		while (wr && !(err = write_send(qp, wr)))
+			wr = wr->next;
+		spin_unlock_irqrestore(&qp->post_lock, flags);
+		*bad_wr = wr;
+	}
+
+	shca_requester_doorbell(qp);
+	return err;
+}
+
+static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			  const struct ib_recv_wr **bad_wr)
+{
+	struct shca_qp *qp = posting_to(ibqp, wr);
+	unsigned long flags;
+	int err = 0;
+
+	*bad_wr = wr;
+	if (!qp || shca_qp_state(qp) == IB_QPS_RESET)
+		return -EINVAL;
+
+	spin_lock_irqsave(&qp->post_lock, flags);
+	while (wr && !(err = write_recv(&qp->resp.rq, wr)))
+		wr = wr->next;
+	spin_unlock_irqrestore(&qp->post_lock, flags);
+	*bad_wr = wr;
+
+	/* Pairs with shca_ring_set_flags() in shca_rq_flush(), which follows the change of state. */
+	smp_mb();
+	if (shca_qp_state(qp) == IB_QPS_ERR)
+		shca_qp_schedule(qp);
+	return err;
+}
+
+const struct ib_device_ops shca_post_ops = {
+	.post_recv = shca_post_recv,
+	.post_send = shca_post_send,
+};

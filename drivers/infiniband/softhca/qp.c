@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life of a QP: creation, its worker, and destruction. */
+
+#include "compat/softhca.h"
+#include "qp.h"
+#include "raw/raw.h"
+
+/* Lower numbers are the management QPs'; the highest means multicast. */
+#define QPN_RANGE	XA_LIMIT(16, SHCA_QPN_MASK - 1)
+#define GSI_QPN		1
+/* Runs of each half before the worker lets other QPs have a turn. */
+#define WORKER_RUNS	16
+
+void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event)
+{
+	set_bit(event, &qp->events);
+	shca_qp_schedule(qp);
+}
+
+void shca_qp_fail(struct shca_qp *qp)
+{
+	WRITE_ONCE(qp->state, IB_QPS_ERR);
+	shca_qp_schedule(qp);
+}
+
+void shca_qp_fail_with(struct shca_qp *qp, enum ib_event_type event)
+{
+	if (xchg(&qp->state, IB_QPS_ERR) != IB_QPS_ERR)
+		shca_qp_raise(qp, event);
+}
+
+static void report_events(struct shca_qp *qp)
+{
+	struct ib_event event = { .device = &qp->dev->ibdev, .element.qp = qp->ibqp };
+	unsigned long events = xchg(&qp->events, 0);
+	unsigned int type;
+
+	for_each_set_bit(type, &events, BITS_PER_LONG) {
+		event.event = type;
+		if (qp->ibqp->event_handler)
+			qp->ibqp->event_handler(&event, qp->ibqp->qp_context);
+	}
+}
+
+static bool run_both_halves(struct shca_qp *qp)
+{
+	bool more;
+
+	spin_lock_bh(&qp->resp.lock);
+	more = shca_replies_send(qp, NULL);
+	if (shca_qp_state(qp) == IB_QPS_ERR)
+		shca_rq_flush(&qp->resp.rq);
+	spin_unlock_bh(&qp->resp.lock);
+
+	spin_lock_bh(&qp->req.lock);
+	more |= shca_requester_run(qp);
+	spin_unlock_bh(&qp->req.lock);
+	return more;
+}
+
+static void qp_work(struct work_struct *work)
+{
+	struct shca_qp *qp = container_of(work, struct shca_qp, work);
+	int runs = WORKER_RUNS;
+
+	report_events(qp);
+	while (run_both_halves(qp)) {
+		if (!--runs) {
+			shca_qp_schedule(qp);
+			return;
+		}
+		cond_resched();
+	}
+}
+
+/* Numbers go round, so that packets for a QP that is gone do not reach its successor. */
+int shca_qpn_reserve(struct shca_device *dev, u32 *qpn)
+{
+	int err = xa_alloc_cyclic(&dev->qps, qpn, NULL, QPN_RANGE, &dev->next_qpn,
+				  GFP_KERNEL_ACCOUNT);
+
+	return min(err, 0);
+}
+
+static int choose_service(const struct ib_qp_init_attr *init, bool user)
+{
+	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+
+	switch (init->qp_type) {
+	case IB_QPT_RC:
+		return SHCA_RC;
+	case IB_QPT_UC:
+		return SHCA_UC;
+	case IB_QPT_UD:
+		return SHCA_UD;
+	case IB_QPT_GSI:
+		return user || init->port_num != SHCA_PORT ? -EINVAL : SHCA_UD;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static void init_qp(struct shca_qp *qp, struct ib_qp *ibqp, const struct ib_qp_init_attr *init)
+{
+	qp->dev = to_shca(ibqp->device);
+	qp->ibqp = ibqp;
+	qp->pd = ibqp->pd;
+	qp->send_cq = init->send_cq;
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	spin_lock_init(&qp->post_lock);
+	INIT_WORK(&qp->work, qp_work);
+
+	spin_lock_init(&qp->req.lock);
+	hrtimer_setup(&qp->req.timer, shca_requester_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	qp->req.outlet.dev = qp->dev;
+
+	spin_lock_init(&qp->resp.lock);
+	qp->resp.outlet.dev = qp->dev;
+	qp->resp.rq.pd = qp->pd;
+	qp->resp.rq.cq = init->recv_cq;
+	qp->resp.rq.ibqp = ibqp;
+}
+
+static int make_queues(struct shca_qp *qp, struct ib_qp_cap *cap, struct ib_udata *udata)
+{
+	struct softhca_create_qp_resp response = {};
+	int err;
+
+	err = shca_sq_init(&qp->req.sq, cap, udata, &response.send_ring) ?:
+	      shca_rq_init(&qp->resp.rq, &cap->max_recv_wr, &cap->max_recv_sge, udata,
+			   &response.recv_ring);
+	if (err)
+		return err;
+
+	qp->req.requests = kvcalloc(qp->req.sq.ring.mask + 1, sizeof(*qp->req.requests),
+				    GFP_KERNEL_ACCOUNT);
+	if (!qp->req.requests)
+		return -ENOMEM;
+
+	return udata ? shca_respond(udata, &response, sizeof(response)) : 0;
+}
+
+static void free_qp(struct shca_qp *qp)
+{
+	shca_ring_destroy(&qp->resp.rq.ring);
+	shca_ring_destroy(&qp->req.sq.ring);
+	kvfree(qp->req.requests);
+	kfree(qp->resp.reads);
+	shca_object_uncharge(qp->dev, SHCA_QP);
+	kfree_rcu(qp, rcu);
+}
+
+static int publish_qp(struct shca_qp *qp, enum ib_qp_type type)
+{
+	struct xarray *qps = &qp->dev->qps;
+	int err;
+
+	qp->qpn = GSI_QPN;
+	err = type == IB_QPT_GSI ? xa_insert(qps, qp->qpn, NULL, GFP_KERNEL) :
+				   shca_qpn_reserve(qp->dev, &qp->qpn);
+	if (err)
+		return err;
+
+	qp->ibqp->qp_num = qp->qpn;
+	qp->resp.rq.qp_num = qp->qpn;
+	to_shca_ibqp(qp->ibqp)->qp = qp;
+	/* The slot is reserved, so this cannot fail. */
+	xa_store(qps, qp->qpn, qp, GFP_KERNEL);
+	return 0;
+}
+
+static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct shca_device *dev = to_shca(ibqp->device);
+	struct shca_qp *qp;
+	int service, err;
+
+	if (init->qp_type == IB_QPT_RAW_PACKET)
+		return shca_raw_create_qp(ibqp, init, udata);
+
+	service = choose_service(init, udata);
+	if (service < 0)
+		return service;
+	if (!init->send_cq || !init->recv_cq)
+		return -EINVAL;
+
+	err = shca_object_charge(dev, SHCA_QP);
+	if (err)
+		return err;
+
+	qp = kzalloc(sizeof(*qp), GFP_KERNEL_ACCOUNT);
+	if (!qp) {
+		shca_object_uncharge(dev, SHCA_QP);
+		return -ENOMEM;
+	}
+
+	qp->service = service;
+	qp->user = udata;
+	init_qp(qp, ibqp, init);
+	err = make_queues(qp, &init->cap, udata);
+	if (!err) {
+		shca_qp_stop(qp);
+		err = publish_qp(qp, init->qp_type);
+	}
+	if (err)
+		free_qp(qp);
+	return err;
+}
+
+/*
+ * A link that still sees the QP finds it reset, and so touches nothing else and
+ * starts nothing. Neither do the timer and the work from then on, but for the
+ * work queueing itself, which cancel_work_sync() copes with. No packet refers to
+ * the QP.
+ */
+static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct shca_qp *qp;
+
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET)
+		return shca_raw_destroy_qp(ibqp);
+
+	qp = to_shca_ibqp(ibqp)->qp;
+	xa_erase(&qp->dev->qps, qp->qpn);
+	shca_qp_stop(qp);
+	hrtimer_cancel(&qp->req.timer);
+	cancel_work_sync(&qp->work);
+	free_qp(qp);
+	return 0;
+}
+
+const struct ib_device_ops shca_qp_ops = {
+	.create_qp = shca_create_qp,
+	.destroy_qp = shca_destroy_qp,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, shca_ibqp, ibqp),
+};

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef SHCA_QP_H
+#define SHCA_QP_H
+
+#include "transport/requester.h"
+#include "transport/responder.h"
+
+/*
+ * Apart from the core's ib_qp, which is freed as soon as it is destroyed, since
+ * links find this under RCU. They look at the state under a lock before they
+ * follow any pointer but @dev.
+ */
+struct shca_qp {
+	struct shca_device *dev;
+	struct ib_qp *ibqp;
+	const struct ib_pd *pd;
+	struct ib_cq *send_cq;
+	u32 qpn;
+	u8 service;
+	bool user;
+	bool signal_all;
+
+	/* Changed with both halves' locks held, but either half may enter an error state. */
+	enum ib_qp_state state;
+	/* Changed with both locks held. */
+	u8 mtu_shift;
+	struct ib_qp_attr attr;
+
+	struct shca_requester req ____cacheline_aligned_in_smp;
+	struct shca_responder resp ____cacheline_aligned_in_smp;
+
+	/* Serialises the kernel's posts, which make it the producer of both rings. */
+	spinlock_t post_lock;
+	/* A bit for each ib_event_type that the work has yet to report. */
+	unsigned long events;
+	/* Does whatever either half has put off. */
+	struct work_struct work;
+	struct rcu_head rcu;
+};
+
+struct shca_ibqp {
+	struct ib_qp ibqp;
+	union {
+		struct shca_qp *qp;
+		struct shca_raw_qp *raw;
+	};
+};
+
+static inline struct shca_ibqp *to_shca_ibqp(struct ib_qp *ibqp)
+{
+	return container_of(ibqp, struct shca_ibqp, ibqp);
+}
+
+static inline enum ib_qp_state shca_qp_state(const struct shca_qp *qp)
+{
+	return READ_ONCE(qp->state);
+}
+
+/* Whether sends may be posted, be it only to be flushed. */
+static inline bool shca_qp_takes_sends(const struct shca_qp *qp)
+{
+	return shca_qp_state(qp) >= IB_QPS_RTS;
+}
+
+static inline void shca_qp_schedule(struct shca_qp *qp)
+{
+	queue_work(shca_wq, &qp->work);
+}
+
+/* These three need either half's lock. The work flushes both queues of a failed QP. */
+void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event);
+void shca_qp_fail(struct shca_qp *qp);
+/* For a failure that no completion reports. */
+void shca_qp_fail_with(struct shca_qp *qp, enum ib_event_type event);
+
+/* Takes a QP number that leads to no QP, until it is erased from @dev->qps. */
+int shca_qpn_reserve(struct shca_device *dev, u32 *qpn);
+/* Takes the QP to the reset state, in which nothing runs or is started for it. */
+void shca_qp_stop(struct shca_qp *qp);
+
+extern const struct ib_device_ops shca_qp_ops;
+extern const struct ib_device_ops shca_qp_attr_ops;
+extern const struct ib_device_ops shca_post_ops;
+
+#endif

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A QP's attributes and the transitions between its states. */
+
+#include <rdma/ib_mad.h>
+
+#include "qp.h"
+#include "raw/raw.h"
+#include "transport/psn.h"
+
+#define MAX_TIMER_CODE	31
+#define MAX_RETRIES	7
+
+/* There is one path and one speed. */
+#define ATTRS_REFUSED (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH | IB_QP_CAP)
+
+/* The attributes that are only checked against an upper limit, and stored. */
+#define PLAIN_ATTRS(X)								\
+	X(ACCESS_FLAGS,		qp_access_flags,	INT_MAX)		\
+	X(PKEY_INDEX,		pkey_index,		0)			\
+	X(PORT,			port_num,		SHCA_PORT)		\
+	X(QKEY,			qkey,			U32_MAX)		\
+	X(PATH_MTU,		path_mtu,		IB_MTU_4096)		\
+	X(TIMEOUT,		timeout,		MAX_TIMER_CODE)		\
+	X(RETRY_CNT,		retry_cnt,		MAX_RETRIES)		\
+	X(RNR_RETRY,		rnr_retry,		MAX_RETRIES)		\
+	X(MIN_RNR_TIMER,	min_rnr_timer,		MAX_TIMER_CODE)		\
+	X(MAX_QP_RD_ATOMIC,	max_rd_atomic,		SHCA_MAX_READS)		\
+	X(MAX_DEST_RD_ATOMIC,	max_dest_rd_atomic,	SHCA_MAX_READS)		\
+	X(PATH_MIG_STATE,	path_mig_state,		IB_MIG_MIGRATED)	\
+	X(DEST_QPN,		dest_qp_num,		SHCA_QPN_MASK)
+
+#define TOO_LARGE(name, field, most) || ((mask & IB_QP_##name) && (u32)attr->field > (u32)(most))
+#define STORE(name, field, most) qp->attr.field = mask & IB_QP_##name ? attr->field : qp->attr.field;
+
+/* What a change needs that cannot be made under the locks. */
+struct prepared {
+	struct shca_path path;
+	struct shca_read *reads;
+	u32 reads_mask;
+};
+
+static void lock_qp(struct shca_qp *qp)
+	__acquires(&qp->req.lock) __acquires(&qp->resp.lock)
+{
+	spin_lock_bh(&qp->req.lock);
+	spin_lock(&qp->resp.lock);
+}
+
+static void unlock_qp(struct shca_qp *qp)
+	__releases(&qp->resp.lock) __releases(&qp->req.lock)
+{
+	spin_unlock(&qp->resp.lock);
+	spin_unlock_bh(&qp->req.lock);
+}
+
+static void enter_reset(struct shca_qp *qp)
+{
+	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	memset(&qp->attr, 0, sizeof(qp->attr));
+	/* Until a connected QP is given its own, and for good on UD. */
+	qp->mtu_shift = ilog2(SHCA_MAX_PAYLOAD);
+	shca_requester_reset(qp, 0);
+	shca_responder_reset(qp, 0);
+	shca_rq_reset(&qp->resp.rq);
+	shca_outlet_release(&qp->req.outlet);
+	shca_outlet_release(&qp->resp.outlet);
+}
+
+void shca_qp_stop(struct shca_qp *qp)
+{
+	lock_qp(qp);
+	enter_reset(qp);
+	unlock_qp(qp);
+}
+
+static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
+		   struct prepared *prepared)
+{
+	int err;
+
+	if ((mask & ATTRS_REFUSED) || ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_SQD))
+		return -EOPNOTSUPP;
+	if (false PLAIN_ATTRS(TOO_LARGE))
+		return -EINVAL;
+	if (((mask & IB_QP_PORT) && !attr->port_num) || ((mask & IB_QP_PATH_MTU) && !attr->path_mtu))
+		return -EINVAL;
+
+	if (mask & IB_QP_AV) {
+		err = shca_path_init(&prepared->path, qp->dev, &attr->ah_attr);
+		if (err)
+			return err;
+	}
+
+	if ((mask & IB_QP_MAX_DEST_RD_ATOMIC) && attr->max_dest_rd_atomic) {
+		prepared->reads_mask = roundup_pow_of_two(attr->max_dest_rd_atomic) - 1;
+		prepared->reads = kcalloc(prepared->reads_mask + 1, sizeof(*prepared->reads),
+					  GFP_KERNEL_ACCOUNT);
+		if (!prepared->reads)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void store(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
+		  struct prepared *prepared)
+{
+	PLAIN_ATTRS(STORE)
+
+	if (qp->qpn == 1)
+		qp->attr.qkey = IB_QP1_QKEY;
+	if (mask & IB_QP_PATH_MTU)
+		qp->mtu_shift = ilog2(ib_mtu_enum_to_int(attr->path_mtu));
+	if (mask & IB_QP_AV) {
+		qp->attr.ah_attr = attr->ah_attr;
+		qp->attr.ah_attr.grh.sgid_attr = NULL;
+		shca_outlet_aim(&qp->req.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
+		shca_outlet_aim(&qp->resp.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
+	}
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC) {
+		swap(qp->resp.reads, prepared->reads);
+		qp->resp.reads_mask = prepared->reads_mask;
+	}
+	/* Programs pass random numbers of 32 bits, as other adapters let them. */
+	if (mask & IB_QP_RQ_PSN)
+		shca_responder_reset(qp, attr->rq_psn & SHCA_PSN_MASK);
+	if (mask & IB_QP_SQ_PSN)
+		shca_requester_reset(qp, attr->sq_psn & SHCA_PSN_MASK);
+}
+
+static int change(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
+		  struct prepared *prepared)
+{
+	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+
+	if (((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != qp->state) ||
+	    (u32)next > IB_QPS_ERR || !ib_modify_qp_is_ok(qp->state, next, qp->ibqp->qp_type, mask))
+		return -EINVAL;
+
+	if (next == IB_QPS_RESET) {
+		enter_reset(qp);
+		return 0;
+	}
+
+	/* What was posted before the queue restarts has to be flushed, not sent. */
+	if (qp->state == IB_QPS_SQE && shca_requester_run(qp))
+		shca_qp_schedule(qp);
+
+	store(qp, attr, mask, prepared);
+	WRITE_ONCE(qp->state, next);
+	if (next == IB_QPS_ERR) {
+		shca_responder_reset(qp, qp->resp.expected_psn);
+		shca_rq_flush(&qp->resp.rq);
+		if (shca_requester_run(qp))
+			shca_qp_schedule(qp);
+	}
+	return 0;
+}
+
+static int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			  struct ib_udata *udata)
+{
+	struct prepared prepared = {};
+	struct shca_qp *qp;
+	int err;
+
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET)
+		return shca_raw_modify_qp(ibqp, attr, mask);
+
+	qp = to_shca_ibqp(ibqp)->qp;
+	err = prepare(qp, attr, mask, &prepared);
+	if (err)
+		return err;
+
+	lock_qp(qp);
+	err = change(qp, attr, mask, &prepared);
+	unlock_qp(qp);
+	kfree(prepared.reads);
+	return err;
+}
+
+static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+			 struct ib_qp_init_attr *init)
+{
+	struct shca_qp *qp;
+
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET)
+		return shca_raw_query_qp(ibqp, attr, init);
+
+	qp = to_shca_ibqp(ibqp)->qp;
+	lock_qp(qp);
+	*attr = qp->attr;
+	attr->qp_state = qp->state;
+	attr->cur_qp_state = qp->state;
+	attr->sq_psn = qp->req.sent_psn & SHCA_PSN_MASK;
+	attr->rq_psn = qp->resp.expected_psn & SHCA_PSN_MASK;
+	unlock_qp(qp);
+
+	attr->cap = (struct ib_qp_cap){
+		.max_send_wr = qp->req.sq.ring.mask,
+		.max_send_sge = qp->req.sq.max_sge,
+		.max_inline_data = qp->req.sq.max_inline,
+		.max_recv_wr = qp->resp.rq.ring.mask,
+		.max_recv_sge = qp->resp.rq.max_sge,
+	};
+	*init = (struct ib_qp_init_attr){
+		.event_handler = ibqp->event_handler,
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.cap = attr->cap,
+		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = SHCA_PORT,
+	};
+	return 0;
+}
+
+const struct ib_device_ops shca_qp_attr_ops = {
+	.modify_qp = shca_modify_qp,
+	.query_qp = shca_query_qp,
+};

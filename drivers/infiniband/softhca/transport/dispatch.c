@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include "counters.h"
+#include "dispatch.h"
+#include "qp.h"
+
+static bool hears(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_path *from,
+		  const struct shca_outlet *outlet, unsigned long states)
+{
+	if (!(BIT(shca_qp_state(qp)) & states)) {
+		shca_count(qp->dev, SHCA_DROP_NO_QP, burst->packets);
+		return false;
+	}
+	if (qp->service != SHCA_UD && !shca_path_is_reverse(from, &outlet->path)) {
+		shca_count(qp->dev, SHCA_DROP_WRONG_PEER, burst->packets);
+		return false;
+	}
+	return true;
+}
+
+static void dispatch_request(struct shca_qp *qp, struct shca_burst *request,
+			     const struct shca_path *from, struct shca_qp *requester)
+{
+	bool reply_later = request->flags & SHCA_MORE;
+
+	spin_lock(&qp->resp.lock);
+	if (hears(qp, request, from, &qp->resp.outlet,
+		  BIT(IB_QPS_RTR) | BIT(IB_QPS_RTS) | BIT(IB_QPS_SQE))) {
+		if (qp->service == SHCA_UD)
+			shca_datagram_receive(qp, request, from);
+		else
+			shca_responder_execute(qp, request);
+	}
+	if (!reply_later && shca_replies_send(qp, requester))
+		shca_qp_schedule(qp);
+	spin_unlock(&qp->resp.lock);
+}
+
+static void take_response(struct shca_qp *qp, struct shca_burst *response,
+			  const struct shca_path *from)
+{
+	if (hears(qp, response, from, &qp->req.outlet, BIT(IB_QPS_RTS)))
+		shca_requester_respond(qp, response);
+}
+
+void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const struct shca_path *from,
+		   struct shca_qp *requester)
+{
+	struct shca_qp *qp = xa_load(&dev->qps, burst->dest_qpn);
+
+	shca_count(dev, SHCA_RX_PACKETS, burst->packets);
+	shca_count(dev, SHCA_RX_BYTES, shca_burst_length(burst));
+
+	if (!qp || qp->service != burst->service) {
+		shca_count(dev, SHCA_DROP_NO_QP, burst->packets);
+	} else if (!shca_burst_is_response(burst)) {
+		dispatch_request(qp, burst, from, requester);
+	} else if (qp->service != SHCA_RC) {
+		shca_count(dev, SHCA_DROP_MALFORMED, burst->packets);
+	} else if (!from->local) {
+		spin_lock(&qp->req.lock);
+		take_response(qp, burst, from);
+		shca_requester_resume(qp);
+		spin_unlock(&qp->req.lock);
+	} else if (qp == requester) {
+		/* A responder's lock is held, and this QP's run goes on when the call returns. */
+		take_response(qp, burst, from);
+	} else {
+		shca_count(dev, SHCA_DROP_WRONG_PEER, burst->packets);
+	}
+}

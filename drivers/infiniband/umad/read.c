@@ -24,26 +24,31 @@ struct umad_message *umad_message_new(struct umad_file *file, struct ib_mad_recv
 {
 	struct umad_message *message = kzalloc(sizeof(*message), GFP_KERNEL);
 	size_t *account;
+	bool fits;
 
 	if (!message)
 		return ERR_PTR(-ENOMEM);
 	message->received = received;
 	message->charge = charge;
 
-	guard(spinlock)(&file->queue_lock);
+	spin_lock(&file->queue_lock);
 	account = account_of(file, message);
-	if (*account + charge > QUEUE_LIMIT) {
-		kfree(message);
-		return ERR_PTR(-ENOBUFS);
-	}
-	*account += charge;
-	return message;
+	fits = *account + charge <= QUEUE_LIMIT;
+	if (fits)
+		*account += charge;
+	spin_unlock(&file->queue_lock);
+	if (fits)
+		return message;
+
+	kfree(message);
+	return ERR_PTR(-ENOBUFS);
 }
 
 void umad_message_free(struct umad_file *file, struct umad_message *message)
 {
-	scoped_guard(spinlock, &file->queue_lock)
-		*account_of(file, message) -= message->charge;
+	spin_lock(&file->queue_lock);
+	*account_of(file, message) -= message->charge;
+	spin_unlock(&file->queue_lock);
 	if (message->received)
 		ib_free_recv_mad(message->received);
 	kfree(message);
@@ -51,8 +56,9 @@ void umad_message_free(struct umad_file *file, struct umad_message *message)
 
 void umad_enqueue(struct umad_file *file, struct umad_message *message)
 {
-	scoped_guard(spinlock, &file->queue_lock)
-		list_add_tail(&message->link, &file->queue);
+	spin_lock(&file->queue_lock);
+	list_add_tail(&message->link, &file->queue);
+	spin_unlock(&file->queue_lock);
 	wake_up_interruptible_poll(&file->readable, EPOLLIN | EPOLLRDNORM);
 }
 
@@ -72,7 +78,7 @@ static int describe_source(struct ib_user_mad_hdr *header, const struct ib_mad_a
 	if (!(wc->wc_flags & IB_WC_GRH))
 		return 0;
 
-	err = ib_init_ah_attr_from_wc(mad->device, mad->port_num, wc, received->recv_buf.grh,
+	err = ibc_return_path_from_wc(mad->device, mad->port_num, wc, received->recv_buf.grh,
 				      &path);
 	if (err)
 		return err;
@@ -94,7 +100,7 @@ void umad_received(struct ib_mad_agent *mad, struct ib_mad_send_buf *request,
 	atomic_long_t *drops = file->base.node->data;
 	struct umad_message *message;
 
-	message = umad_message_new(file, wc, max(wc->mad_len, (int)IB_MGMT_MAD_SIZE));
+	message = umad_message_new(file, wc, max_t(int, wc->mad_len, IB_MGMT_MAD_SIZE));
 	if (IS_ERR(message)) {
 		atomic_long_inc(&drops[IBC_MAD_OVERFLOW]);
 		ib_free_recv_mad(wc);
@@ -157,8 +163,12 @@ static ssize_t copy_message(char __user *buf, size_t count, struct umad_message 
 
 static struct umad_message *oldest(struct umad_file *file)
 {
-	guard(spinlock)(&file->queue_lock);
-	return list_first_entry_or_null(&file->queue, struct umad_message, link);
+	struct umad_message *message;
+
+	spin_lock(&file->queue_lock);
+	message = list_first_entry_or_null(&file->queue, struct umad_message, link);
+	spin_unlock(&file->queue_lock);
+	return message;
 }
 
 /* A message leaves the queue only once it has been read whole. */
@@ -178,8 +188,9 @@ static ssize_t read_oldest(struct umad_file *file, char __user *buf, size_t coun
 	if (result < 0)
 		return result;
 
-	scoped_guard(spinlock, &file->queue_lock)
-		list_del(&message->link);
+	spin_lock(&file->queue_lock);
+	list_del(&message->link);
+	spin_unlock(&file->queue_lock);
 	umad_message_free(file, message);
 	return result;
 }

@@ -77,12 +77,13 @@ struct mad_agent *mad_agent_for(struct mad_qp *qp, const struct mad_packet *pack
 
 static int publish(struct mad_qp *qp, struct mad_agent *agent)
 {
-	guard(spinlock_irqsave)(&qp->lock);
-	if (find_claimant(qp, &agent->claim))
-		return -EINVAL;
-	/* The entry is reserved, so this cannot fail. */
-	xa_store(&qp->agents, agent->public.hi_tid, agent, GFP_NOWAIT);
-	return 0;
+	int err = -EINVAL;
+
+	spin_lock_irq(&qp->lock);
+	if (!find_claimant(qp, &agent->claim))
+		err = xa_err(xa_store(&qp->agents, agent->public.hi_tid, agent, GFP_NOWAIT));
+	spin_unlock_irq(&qp->lock);
+	return err;
 }
 
 struct ib_mad_agent *mad_agent_add(struct mad_qp *qp, const struct ib_mad_agent *template,
@@ -176,15 +177,15 @@ void ib_unregister_mad_agent(struct ib_mad_agent *public)
 	struct mad_qp *qp = agent->qp;
 	struct mad_send *send, *next;
 
-	scoped_guard(spinlock_irqsave, &qp->lock) {
-		agent->closing = true;
-		xa_erase(&qp->agents, public->hi_tid);
-		list_for_each_entry_safe(send, next, &agent->sends, agent_link)
-			mad_send_finish(send, IB_WC_WR_FLUSH_ERR);
-		rmpp_forget_agent(agent);
-		/* Not settled here: the caller may hold a lock that other agents' handlers take. */
-		mad_timer_update(qp);
-	}
+	spin_lock_irq(&qp->lock);
+	agent->closing = true;
+	xa_erase(&qp->agents, public->hi_tid);
+	list_for_each_entry_safe(send, next, &agent->sends, agent_link)
+		mad_send_finish(send, IB_WC_WR_FLUSH_ERR);
+	rmpp_forget_agent(agent);
+	/* Not settled here: the caller may hold a lock that other agents' handlers take. */
+	mad_timer_update(qp);
+	spin_unlock_irq(&qp->lock);
 
 	mad_agent_release(agent);
 	wait_for_completion(&agent->released);

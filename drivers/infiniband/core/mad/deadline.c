@@ -44,11 +44,9 @@ void mad_timer_update(struct mad_qp *qp)
 
 static bool expire_one(struct mad_qp *qp, ktime_t now)
 {
-	struct timerqueue_node *first;
+	struct timerqueue_node *first = timerqueue_getnext(&qp->deadlines);
 	struct mad_deadline *deadline;
 
-	guard(spinlock_irqsave)(&qp->lock);
-	first = timerqueue_getnext(&qp->deadlines);
 	if (!first || ktime_after(first->expires, now))
 		return false;
 
@@ -64,12 +62,18 @@ void mad_timer_work(struct work_struct *work)
 	struct mad_qp *qp = container_of(to_delayed_work(work), struct mad_qp, timer);
 	ktime_t now = ktime_get();
 
-	while (expire_one(qp, now))
+	spin_lock_irq(&qp->lock);
+	while (expire_one(qp, now)) {
+		spin_unlock_irq(&qp->lock);
 		cond_resched();
+		spin_lock_irq(&qp->lock);
+	}
+	spin_unlock_irq(&qp->lock);
 	mad_settle(qp);
 
-	guard(spinlock_irqsave)(&qp->lock);
+	spin_lock_irq(&qp->lock);
 	mad_timer_update(qp);
+	spin_unlock_irq(&qp->lock);
 }
 
 /* Reports finished sends to their agents, and frees discarded segments. */

@@ -149,6 +149,8 @@ struct mad_qp {
 	spinlock_t lock;
 	enum mad_qp_state state;
 	struct list_head free_send_slots;
+	/* Slots of both kinds that the adapter has. */
+	unsigned int posted;
 	struct delayed_work recovery;
 
 	/* By the upper half of their TIDs. */
@@ -218,7 +220,7 @@ struct mad_key mad_key_of(const struct ib_mad_hdr *hdr);
 
 /* client.c */
 extern struct workqueue_struct *mad_timer_wq;
-/* For work that waits: for a neighbour, or for the CQ. */
+/* For work that may wait, for a neighbour or for the driver. */
 extern struct workqueue_struct *mad_slow_wq;
 struct mad_qp *mad_qp_of(struct ib_device *device, u32 port);
 

@@ -5,7 +5,8 @@
 
 #include "mad.h"
 
-#define RECOVERY_RETRY HZ
+#define FLUSH_POLL_INTERVAL	1
+#define RESTART_INTERVAL	HZ
 
 /* Room for one packet, mapped for as long as the QP lives. */
 struct mad_slot {
@@ -72,6 +73,7 @@ void mad_qp_transmit(struct mad_qp *qp)
 		slot->send = list_first_entry(&qp->ready, struct mad_send, link);
 		if (!post_send(qp, slot)) {
 			list_del(&slot->link);
+			qp->posted++;
 			continue;
 		}
 		mad_send_finish(slot->send, IB_WC_LOC_QP_OP_ERR);
@@ -109,13 +111,14 @@ static void send_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct mad_slot *slot = container_of(wc->wr_cqe, struct mad_slot, cqe);
 	struct mad_qp *qp = cq->cq_context;
 
-	scoped_guard(spinlock_irqsave, &qp->lock) {
-		if (wc->status != IB_WC_SUCCESS)
-			send_failed(qp, slot->send, wc);
-		mad_send_release(slot->send);
-		list_add(&slot->link, &qp->free_send_slots);
-		mad_qp_transmit(qp);
-	}
+	spin_lock_irq(&qp->lock);
+	if (wc->status != IB_WC_SUCCESS)
+		send_failed(qp, slot->send, wc);
+	mad_send_release(slot->send);
+	list_add(&slot->link, &qp->free_send_slots);
+	qp->posted--;
+	mad_qp_transmit(qp);
+	spin_unlock_irq(&qp->lock);
 	mad_settle(qp);
 }
 
@@ -135,7 +138,9 @@ static void post_recv(struct mad_qp *qp, struct mad_slot *slot)
 	ib_dma_sync_single_for_device(qp->device, slot->dma, sizeof(slot->packet),
 				      DMA_BIDIRECTIONAL);
 	slot->posted = !ib_post_recv(qp->ibqp, &request, NULL);
-	if (!slot->posted)
+	if (slot->posted)
+		qp->posted++;
+	else
 		break_down(qp);
 }
 
@@ -166,12 +171,13 @@ static void recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct mad_qp *qp = cq->cq_context;
 	struct mad_recv *recv = copy_out(qp, slot, wc);
 
-	scoped_guard(spinlock_irqsave, &qp->lock) {
-		slot->posted = false;
-		if (wc->status == IB_WC_WR_FLUSH_ERR)
-			break_down(qp);
-		post_recv(qp, slot);
-	}
+	spin_lock_irq(&qp->lock);
+	slot->posted = false;
+	qp->posted--;
+	if (wc->status == IB_WC_WR_FLUSH_ERR)
+		break_down(qp);
+	post_recv(qp, slot);
+	spin_unlock_irq(&qp->lock);
 	if (recv)
 		mad_receive(qp, recv);
 }
@@ -196,28 +202,43 @@ static int start(struct mad_qp *qp)
 			return err;
 	}
 
-	guard(spinlock_irqsave)(&qp->lock);
+	spin_lock_irq(&qp->lock);
 	if (qp->state == MAD_QP_DOWN)
 		qp->state = MAD_QP_RUNNING;
 	for (size_t i = 0; i < MAD_RECV_SLOTS; i++)
 		post_recv(qp, qp->slots[i]);
 	mad_qp_transmit(qp);
+	spin_unlock_irq(&qp->lock);
 	return 0;
+}
+
+static bool has_posted_slots(struct mad_qp *qp)
+{
+	bool posted;
+
+	spin_lock_irq(&qp->lock);
+	posted = qp->posted;
+	spin_unlock_irq(&qp->lock);
+	return posted;
 }
 
 static void recover(struct work_struct *work)
 {
 	struct mad_qp *qp = container_of(to_delayed_work(work), struct mad_qp, recovery);
-	struct ib_qp_attr reset = { .qp_state = IB_QPS_RESET };
-	int err;
+	bool flushing = has_posted_slots(qp);
+	struct ib_qp_attr attr = { .qp_state = flushing ? IB_QPS_ERR : IB_QPS_RESET };
+	int err = ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE);
 
-	/* Nothing is posted while the QP is down, so this brings every slot back. */
-	ib_drain_qp(qp->ibqp);
-	err = ib_modify_qp(qp->ibqp, &reset, IB_QP_STATE) ?: start(qp);
+	/* Not ib_drain_qp(), whose marker is an RDMA write. */
+	if (!err && flushing) {
+		queue_delayed_work(mad_slow_wq, &qp->recovery, FLUSH_POLL_INTERVAL);
+		return;
+	}
+	err = err ?: start(qp);
 	if (err) {
 		dev_err_ratelimited(&qp->device->dev, "port %u: cannot restart QP1: %pe\n",
 				    qp->port, ERR_PTR(err));
-		queue_delayed_work(mad_slow_wq, &qp->recovery, RECOVERY_RETRY);
+		queue_delayed_work(mad_slow_wq, &qp->recovery, RESTART_INTERVAL);
 	}
 }
 
@@ -253,14 +274,13 @@ static void free_slots(struct mad_qp *qp)
 
 static int create_verbs_objects(struct mad_qp *qp)
 {
-	/* One more of each, for draining. */
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_GSI,
 		.port_num = qp->port,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
 		.cap = {
-			.max_send_wr = MAD_SEND_SLOTS + 1,
-			.max_recv_wr = MAD_RECV_SLOTS + 1,
+			.max_send_wr = MAD_SEND_SLOTS,
+			.max_recv_wr = MAD_RECV_SLOTS,
 			.max_send_sge = 1,
 			.max_recv_sge = 1,
 		},
@@ -269,8 +289,7 @@ static int create_verbs_objects(struct mad_qp *qp)
 	qp->pd = ib_alloc_pd(qp->device, 0);
 	if (IS_ERR(qp->pd))
 		return PTR_ERR(qp->pd);
-	qp->cq = ib_alloc_cq(qp->device, qp, attr.cap.max_send_wr + attr.cap.max_recv_wr, 0,
-			     IB_POLL_UNBOUND_WORKQUEUE);
+	qp->cq = ib_alloc_cq(qp->device, qp, ARRAY_SIZE(qp->slots), 0, IB_POLL_UNBOUND_WORKQUEUE);
 	if (IS_ERR(qp->cq))
 		return PTR_ERR(qp->cq);
 	attr.send_cq = qp->cq;
@@ -287,8 +306,9 @@ static int create_verbs_objects(struct mad_qp *qp)
  */
 void mad_qp_destroy(struct mad_qp *qp)
 {
-	scoped_guard(spinlock_irqsave, &qp->lock)
-		qp->state = MAD_QP_CLOSING;
+	spin_lock_irq(&qp->lock);
+	qp->state = MAD_QP_CLOSING;
+	spin_unlock_irq(&qp->lock);
 	cancel_delayed_work_sync(&qp->recovery);
 	if (qp->replier)
 		ib_unregister_mad_agent(&qp->replier->public);

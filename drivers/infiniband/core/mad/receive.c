@@ -42,14 +42,16 @@ static struct mad_key key_of_recv(struct mad_qp *qp, const struct mad_recv *recv
 	const union rdma_network_hdr *hdr = (const void *)&recv->packet.grh;
 	struct mad_key key = mad_key_of(&recv->packet.mad.mad_hdr);
 	const struct ib_wc *wc = &recv->wc;
+	enum rdma_network_type type = wc->network_hdr_type;
+	union ib_gid ours;
 
-	if (!rdma_protocol_roce(qp->device, qp->port))
+	if (!rdma_protocol_roce(qp->device, qp->port)) {
 		key.lid = wc->slid;
-	else if ((wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE) &&
-		 wc->network_hdr_type == RDMA_NETWORK_IPV4)
-		ipv6_addr_set_v4mapped(hdr->roce4grh.saddr, (struct in6_addr *)&key.gid);
-	else
-		key.gid = hdr->ibgrh.sgid;
+		return key;
+	}
+	if (!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE))
+		type = ib_get_rdma_header_version(hdr) == 4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+	ib_get_gids_from_rdma_hdr(hdr, type, &key.gid, &ours);
 	return key;
 }
 
@@ -71,8 +73,9 @@ static int offer_to_driver(struct mad_qp *qp, const struct mad_recv *recv)
 	if (!(result & IB_MAD_RESULT_REPLY))
 		return IB_MAD_RESULT_SUCCESS;
 
-	guard(spinlock_irqsave)(&qp->lock);
+	spin_lock_irq(&qp->lock);
 	mad_reply(qp, recv, &answer);
+	spin_unlock_irq(&qp->lock);
 	return IB_MAD_RESULT_CONSUMED;
 }
 
@@ -136,25 +139,27 @@ static void deliver(struct mad_qp *qp, struct mad_recv *recv, bool may_refuse)
 {
 	struct delivery to;
 
-	scoped_guard(spinlock_irqsave, &qp->lock) {
-		to = route(qp, recv, may_refuse);
-		mad_qp_transmit(qp);
-		if (!to.message)
-			return;
-
-		mad_agent_hold(to.agent);
-		if (to.request) {
-			/* The agent sees the reply before its request completes. */
-			to.request->holds++;
-			mad_send_finish(to.request, IB_WC_SUCCESS);
-		}
+	spin_lock_irq(&qp->lock);
+	to = route(qp, recv, may_refuse);
+	mad_qp_transmit(qp);
+	if (!to.message) {
+		spin_unlock_irq(&qp->lock);
+		return;
 	}
+	mad_agent_hold(to.agent);
+	if (to.request) {
+		/* The agent sees the reply before its request completes. */
+		to.request->holds++;
+		mad_send_finish(to.request, IB_WC_SUCCESS);
+	}
+	spin_unlock_irq(&qp->lock);
 
 	to.agent->public.recv_handler(&to.agent->public, to.request ? &to.request->buf : NULL,
 				      &to.message->public);
 	if (to.request) {
-		guard(spinlock_irqsave)(&qp->lock);
+		spin_lock_irq(&qp->lock);
 		mad_send_release(to.request);
+		spin_unlock_irq(&qp->lock);
 	}
 	mad_agent_release(to.agent);
 }

@@ -21,8 +21,9 @@ static void free_reply(struct ib_mad_send_buf *buf)
 {
 	struct mad_qp *qp = to_mad_agent(buf->mad_agent)->qp;
 
-	scoped_guard(spinlock_irqsave, &qp->lock)
-		qp->replies--;
+	spin_lock_irq(&qp->lock);
+	qp->replies--;
+	spin_unlock_irq(&qp->lock);
 	if (!IS_ERR_OR_NULL(buf->ah))
 		rdma_destroy_ah(buf->ah, RDMA_DESTROY_AH_SLEEPABLE);
 	ib_free_send_mad(buf);

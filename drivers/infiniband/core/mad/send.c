@@ -213,31 +213,19 @@ static bool is_pending(struct mad_qp *qp, const struct mad_key *key)
 	return rb_find(key, &qp->sends, compare_without_peer);
 }
 
-static int post(struct mad_send *send, bool unique)
+static void begin(struct mad_send *send, const struct mad_key *key)
 {
 	struct mad_agent *agent = send->agent;
-	struct mad_key key = key_of_send(send);
 	struct mad_qp *qp = agent->qp;
 
-	if (!agent->public.send_handler || (send->buf.timeout_ms && !agent->public.recv_handler))
-		return -EINVAL;
-	if (agent->public.rmpp_version && !ib_is_mad_class_rmpp(key.mgmt_class))
-		return -EINVAL;
-
-	guard(spinlock_irqsave)(&qp->lock);
-	if (agent->closing)
-		return -ENODEV;
-	if (unique && is_pending(qp, &key))
-		return -EINVAL;
-
 	send->pending = true;
-	send->entry.key = key;
+	send->entry.key = *key;
 	send->wc = (struct ib_mad_send_wc){ .send_buf = &send->buf };
 	send->next = 1;
 	send->acked = 0;
 	send->window = 1;
 	if (ib_mad_kernel_rmpp_agent(&agent->public))
-		send->window = min_t(u32, rmpp_turn_around(qp, &key), send->buf.seg_count ?: 1);
+		send->window = min_t(u32, rmpp_turn_around(qp, key), send->buf.seg_count ?: 1);
 	send->retries = send->buf.retries;
 	send->reply_retries = 0;
 	send->ack_retries = 0;
@@ -247,7 +235,30 @@ static int post(struct mad_send *send, bool unique)
 
 	mad_send_advance(send);
 	mad_qp_transmit(qp);
-	return 0;
+}
+
+static int post(struct mad_send *send, bool unique)
+{
+	struct mad_agent *agent = send->agent;
+	struct mad_key key = key_of_send(send);
+	struct mad_qp *qp = agent->qp;
+	unsigned long flags;
+	int err = 0;
+
+	if (!agent->public.send_handler || (send->buf.timeout_ms && !agent->public.recv_handler))
+		return -EINVAL;
+	if (agent->public.rmpp_version && !ib_is_mad_class_rmpp(key.mgmt_class))
+		return -EINVAL;
+
+	spin_lock_irqsave(&qp->lock, flags);
+	if (agent->closing)
+		err = -ENODEV;
+	else if (unique && is_pending(qp, &key))
+		err = -EINVAL;
+	else
+		begin(send, &key);
+	spin_unlock_irqrestore(&qp->lock, flags);
+	return err;
 }
 
 int ib_post_send_mad(struct ib_mad_send_buf *buf, struct ib_mad_send_buf **bad)
@@ -277,23 +288,26 @@ EXPORT_SYMBOL_GPL(ibc_mad_post_unique);
 int ib_modify_mad(struct ib_mad_send_buf *buf, u32 timeout_ms)
 {
 	struct mad_send *send;
+	unsigned long flags;
 	struct mad_qp *qp;
+	bool pending;
 
 	if (!buf)
 		return -EINVAL;
 	send = to_mad_send(buf);
 	qp = send->agent->qp;
 
-	guard(spinlock_irqsave)(&qp->lock);
-	if (!send->pending)
-		return -EINVAL;
-
-	buf->timeout_ms = timeout_ms;
-	if (timeout_ms)
-		mad_send_advance(send);
-	else
-		mad_send_finish(send, IB_WC_WR_FLUSH_ERR);
-	mad_timer_update(qp);
-	return 0;
+	spin_lock_irqsave(&qp->lock, flags);
+	pending = send->pending;
+	if (pending) {
+		buf->timeout_ms = timeout_ms;
+		if (timeout_ms)
+			mad_send_advance(send);
+		else
+			mad_send_finish(send, IB_WC_WR_FLUSH_ERR);
+		mad_timer_update(qp);
+	}
+	spin_unlock_irqrestore(&qp->lock, flags);
+	return pending ? 0 : -EINVAL;
 }
 EXPORT_SYMBOL(ib_modify_mad);

@@ -39,6 +39,7 @@ follows_its_interface() {
 refuses_what_cannot_work() {
 	solo
 	ip link add other type dummy
+	modprobe tun
 	ip tuntap add tunnel mode tun
 	adapter one solo
 	refused 'File exists' rdma link add two type softhca netdev solo

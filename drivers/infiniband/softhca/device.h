@@ -18,6 +18,7 @@
 #ifndef SHCA_DEVICE_H
 #define SHCA_DEVICE_H
 
+#include <linux/netfilter.h>
 #include <linux/rhashtable-types.h>
 #include <linux/sizes.h>
 #include <linux/xarray.h>
@@ -43,6 +44,8 @@ enum shca_object {
 	SHCA_QP,
 	SHCA_MR,
 	SHCA_AH,
+	SHCA_WQ,
+	SHCA_TABLE,
 	SHCA_OBJECT_KINDS
 };
 
@@ -68,6 +71,9 @@ struct shca_device {
 	struct kobject *net_dir;
 	char net_link[IFNAMSIZ];
 	int number;
+	struct hlist_head flows;
+	unsigned int flow_count;
+	struct nf_hook_ops ingress;
 };
 
 struct shca_pd {

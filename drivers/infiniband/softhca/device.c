@@ -163,8 +163,8 @@ static const struct ib_device_ops shca_device_ops = {
 };
 
 static const struct ib_device_ops *const all_ops[] = {
-	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_mr_ops,
-	&shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_raw_ops, &shca_ring_ops,
+	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_flow_ops,
+	&shca_mr_ops, &shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_ring_ops, &shca_wq_ops,
 };
 
 static struct shca_device *alloc_device(void)

@@ -8,6 +8,7 @@
 
 #include "link/roce.h"
 #include "netdev.h"
+#include "raw/raw.h"
 
 static DEFINE_IDA(parent_numbers);
 
@@ -64,6 +65,7 @@ static int attach(struct shca_device *dev)
 static void detach(struct shca_device *dev)
 {
 	sysfs_remove_link(dev->net_dir, dev->net_link);
+	shca_raw_detach(dev);
 	shca_roce_detach(dev);
 }
 

@@ -1,36 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the rest of the driver calls for raw Ethernet, which it does not offer yet. */
+/*
+ * Raw Ethernet. A rule takes a frame for its QP, whose hash picks a work queue
+ * from its table.
+ *
+ * RTNL guards an adapter's rules and hook. Frames follow the rules under RCU and
+ * take only the work queue's lock, and inside that its CQ's. The core keeps a
+ * queue while a table names it, a table while a QP does, and a QP while a rule
+ * does; so only destroying a QP has to wait for the frames that are under way.
+ */
 #ifndef SHCA_RAW_H
 #define SHCA_RAW_H
 
 #include "device.h"
 
-static const struct ib_device_ops shca_raw_ops __maybe_unused;
+extern const struct ib_device_ops shca_flow_ops;
+extern const struct ib_device_ops shca_wq_ops;
 
-static inline void shca_raw_query_device(struct ib_device_attr *attr)
-{
-}
+void shca_raw_query_device(struct ib_device_attr *attr);
+/* The interface is going away, or to another namespace. */
+void shca_raw_detach(struct shca_device *dev);
 
-static inline int shca_raw_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
-				     struct ib_udata *udata)
-{
-	return -EOPNOTSUPP;
-}
-
-static inline int shca_raw_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask)
-{
-	return -EOPNOTSUPP;
-}
-
-static inline int shca_raw_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr,
-				    struct ib_qp_init_attr *init)
-{
-	return -EOPNOTSUPP;
-}
-
-static inline int shca_raw_destroy_qp(struct ib_qp *ibqp)
-{
-	return -EOPNOTSUPP;
-}
+int shca_raw_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int shca_raw_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask);
+int shca_raw_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, struct ib_qp_init_attr *init);
+int shca_raw_destroy_qp(struct ib_qp *ibqp);
 
 #endif

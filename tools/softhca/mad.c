@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "mad_port.h"
+#include "port.h"
 
 #define FIRST_VENDOR_CLASS	0x30
 #define LAST_VENDOR_CLASS	0x4f
@@ -94,7 +94,7 @@ static struct message *new_message(void)
 	return message;
 }
 
-static int open_port(const struct mad_port *port)
+static int open_port(const struct port *port)
 {
 	int fd = open(port->node, O_RDWR | O_CLOEXEC);
 
@@ -105,7 +105,7 @@ static int open_port(const struct mad_port *port)
 }
 
 /* Each file has one agent, whose id is therefore 0. */
-static int open_agent(const struct mad_port *port, const struct options *options, __u64 methods)
+static int open_agent(const struct port *port, const struct options *options, __u64 methods)
 {
 	struct ib_user_mad_reg_req2 request = {
 		.qpn = 1,
@@ -125,7 +125,7 @@ static int open_agent(const struct mad_port *port, const struct options *options
 	err(EXIT_FAILURE, "cannot register an agent on %s port %u", port->device, port->number);
 }
 
-static size_t receive(int fd, const struct mad_port *port, struct message *message)
+static size_t receive(int fd, const struct port *port, struct message *message)
 {
 	ssize_t size = read(fd, message, sizeof(*message) + MAX_DATA);
 
@@ -136,9 +136,9 @@ static size_t receive(int fd, const struct mad_port *port, struct message *messa
 	return size;
 }
 
-static int show_flags(const struct mad_port *ports, size_t count, const struct options *options)
+static int show_flags(const struct port *ports, size_t count, const struct options *options)
 {
-	for (const struct mad_port *port = ports; port < ports + count; port++) {
+	for (const struct port *port = ports; port < ports + count; port++) {
 		/* Asked for every flag, the kernel refuses and says which it has. */
 		struct ib_user_mad_reg_req2 request = { .qpn = 1, .flags = ~0U };
 		int fd = open_port(port);
@@ -155,7 +155,7 @@ static int show_flags(const struct mad_port *ports, size_t count, const struct o
 }
 
 /* Returns whether the message was a request, and has been answered. */
-static bool serve_one(int fd, const struct mad_port *port, struct message *message)
+static bool serve_one(int fd, const struct port *port, struct message *message)
 {
 	size_t size = receive(fd, port, message);
 	struct ib_user_mad_hdr *header = &message->header;
@@ -163,7 +163,7 @@ static bool serve_one(int fd, const struct mad_port *port, struct message *messa
 	bool rmpp = mad->rmpp_flags & RMPP_ACTIVE;
 	char peer[INET6_ADDRSTRLEN];
 
-	mad_gid_text(header->gid, peer);
+	gid_text(header->gid, peer);
 	if (header->status)
 		return false;
 
@@ -188,7 +188,7 @@ static void linger(const struct message *last)
 	sleep(last->header.timeout_ms ? SEGMENT_TIMEOUT_MS * SEGMENT_RETRIES / 1000 : 0);
 }
 
-static int serve(const struct mad_port *ports, size_t count, const struct options *options)
+static int serve(const struct port *ports, size_t count, const struct options *options)
 {
 	struct message *message = new_message();
 	struct pollfd *files = calloc(count, sizeof(*files));
@@ -227,7 +227,7 @@ static double now_ms(void)
 	return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-static struct message *new_request(const struct mad_route *route, const struct options *options)
+static struct message *new_request(const struct route *route, const struct options *options)
 {
 	struct message *request = new_message();
 
@@ -255,7 +255,7 @@ static struct message *new_request(const struct mad_route *route, const struct o
 }
 
 /* Sends the request and waits. Returns what went wrong, or NULL. */
-static const char *exchange(int fd, const struct mad_port *port, struct message *request,
+static const char *exchange(int fd, const struct port *port, struct message *request,
 			    size_t size, struct message *reply)
 {
 	bool rmpp = request->mad.rmpp_flags;
@@ -288,18 +288,18 @@ static const char *exchange(int fd, const struct mad_port *port, struct message 
 	return NULL;
 }
 
-static int ping(const struct mad_port *ports, size_t count, const struct options *options)
+static int ping(const struct port *ports, size_t count, const struct options *options)
 {
-	struct mad_route route = mad_find_route(ports, count, options->device, options->gid_index,
-						options->address);
+	struct route route = find_route(ports, count, options->device, options->gid_index,
+					options->address);
 	struct message *request = new_request(&route, options), *reply = new_message();
 	char source[INET6_ADDRSTRLEN], peer[INET6_ADDRSTRLEN];
 	unsigned int total = options->count ?: 3, answered = 0;
 	int fd = open_agent(route.port, options, 0);
 
 	printf("pinging %s from %s port %u, GID %u (%s): class %#x, OUI 0x%06x\n",
-	       mad_gid_text(&route.destination, peer), route.port->device, route.port->number,
-	       route.gid_index, mad_gid_text(&route.source, source), options->mgmt_class,
+	       gid_text(&route.destination, peer), route.port->device, route.port->number,
+	       route.gid_index, gid_text(&route.source, source), options->mgmt_class,
 	       options->oui);
 	for (unsigned int sent = 0; sent < total; sent++) {
 		const char *failure;
@@ -374,7 +374,7 @@ static const struct action {
 	/* The options that it takes. */
 	const char *letters;
 	int operands;
-	int (*run)(const struct mad_port *ports, size_t count, const struct options *options);
+	int (*run)(const struct port *ports, size_t count, const struct options *options);
 } actions[] = {
 	{ "flags", "dp", 0, show_flags },
 	{ "serve", "dpCoc", 0, serve },
@@ -408,7 +408,7 @@ static int run_mad(int argc, char **argv)
 		.retries = 2,
 	};
 	const struct action *action = actions;
-	struct mad_port *ports;
+	struct port *ports;
 	int letter, status;
 	size_t count;
 
@@ -429,7 +429,7 @@ static int run_mad(int argc, char **argv)
 		goto misused;
 	options.address = argv[optind + 1];
 
-	count = mad_find_ports(options.device, options.port, &ports);
+	count = find_umad_ports(options.device, options.port, &ports);
 	status = action->run(ports, count, &options);
 	free(ports);
 	return status;

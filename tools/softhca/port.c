@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "mad_port.h"
+#include "port.h"
 
 #define CLASS		"/sys/class/infiniband_mad"
 /* The header of a MAD has one byte for the index. */
@@ -35,7 +35,7 @@ static bool read_line(const char *folder, const char *name, char *line, size_t s
 	return found;
 }
 
-size_t mad_find_ports(const char *device, unsigned int number, struct mad_port **ports)
+size_t find_umad_ports(const char *device, unsigned int number, struct port **ports)
 {
 	size_t count = 0;
 	glob_t nodes;
@@ -49,7 +49,7 @@ size_t mad_find_ports(const char *device, unsigned int number, struct mad_port *
 		err(EXIT_FAILURE, NULL);
 
 	for (size_t i = 0; i < nodes.gl_pathc; i++) {
-		struct mad_port *port = *ports + count;
+		struct port *port = *ports + count;
 		const char *folder = nodes.gl_pathv[i];
 		char text[16];
 
@@ -70,7 +70,7 @@ size_t mad_find_ports(const char *device, unsigned int number, struct mad_port *
 	return count;
 }
 
-const char *mad_gid_text(const void *gid, char text[INET6_ADDRSTRLEN])
+const char *gid_text(const void *gid, char text[INET6_ADDRSTRLEN])
 {
 	struct in6_addr address;
 
@@ -114,7 +114,7 @@ static struct in6_addr routed_source(const struct sockaddr_in6 *peer)
 }
 
 /* False for an empty slot. */
-static bool read_gid(const struct mad_port *port, unsigned int index, struct in6_addr *gid,
+static bool read_gid(const struct port *port, unsigned int index, struct in6_addr *gid,
 		     bool *roce_v2)
 {
 	char folder[128], name[32], text[INET6_ADDRSTRLEN];
@@ -139,7 +139,7 @@ static int common_bits(const struct in6_addr *a, const struct in6_addr *b)
 }
 
 /* 0 if the source will not do. The routed one is best, then the nearest. */
-static int fitness(const struct mad_route *route, const struct in6_addr *routed, bool chosen)
+static int fitness(const struct route *route, const struct in6_addr *routed, bool chosen)
 {
 	const struct in6_addr *source = &route->source, *peer = &route->destination;
 
@@ -150,12 +150,12 @@ static int fitness(const struct mad_route *route, const struct in6_addr *routed,
 	return 1 + common_bits(source, peer);
 }
 
-struct mad_route mad_find_route(const struct mad_port *ports, size_t count, bool chosen,
-				int gid_index, const char *address)
+struct route find_route(const struct port *ports, size_t count, bool chosen, int gid_index,
+			const char *address)
 {
 	const struct sockaddr_in6 peer = parse_address(address);
 	const struct in6_addr routed = routed_source(&peer);
-	struct mad_route best = {}, route = { .destination = peer.sin6_addr };
+	struct route best = {}, route = { .destination = peer.sin6_addr };
 	char text[INET6_ADDRSTRLEN];
 	/* RoCE v2, which routers pass, breaks a tie. */
 	int best_score = 1;
@@ -186,5 +186,5 @@ struct mad_route mad_find_route(const struct mad_port *ports, size_t count, bool
 	if (IN6_IS_ADDR_UNSPECIFIED(&routed))
 		errx(EXIT_FAILURE, "no route to %s; name an adapter with --device", address);
 	errx(EXIT_FAILURE, "the route to %s starts at %s, which no adapter has; see --device",
-	     address, mad_gid_text(&routed, text));
+	     address, gid_text(&routed, text));
 }

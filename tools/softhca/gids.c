@@ -68,14 +68,14 @@ static json_object *new_name(const char *name, bool for_terminal)
 }
 
 /* Returns false if there is no such file. One that has no value reads as "". */
-static bool read_value(const char *port, const char *folder, int index, char *value, size_t size)
+static bool read_value(int port, const char *folder, int index, char *value, size_t size)
 {
-	char path[PATH_MAX];
+	char path[64];
 	ssize_t length;
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/%s/%d", port, folder, index);
-	fd = open(path, O_RDONLY);
+	snprintf(path, sizeof(path), "%s/%d", folder, index);
+	fd = openat(port, path, O_RDONLY);
 	length = fd < 0 ? -1 : read(fd, value, size - 1);
 	/* EINVAL is for an empty slot, and ENODEV for a device that is being removed. */
 	if (length < 0 && errno != ENOENT && errno != EINVAL && errno != ENODEV)
@@ -87,7 +87,7 @@ static bool read_value(const char *port, const char *folder, int index, char *va
 }
 
 /* The three files are read one by one, so a change in between means reading again. */
-static bool read_slot(const char *port, int index, struct slot *slot)
+static bool read_slot(int port, int index, struct slot *slot)
 {
 	char gid_after[sizeof(slot->gid)];
 
@@ -119,9 +119,13 @@ static void add_port(json_object *rows, const char *device, int port, bool for_t
 	char path[sizeof(CLASS) + NAME_MAX + 32];
 	struct in6_addr gid;
 	struct slot slot;
+	int folder;
 
 	snprintf(path, sizeof(path), CLASS "/%s/ports/%d", device, port);
-	for (int index = 0; read_slot(path, index, &slot); index++) {
+	folder = open(path, O_PATH);
+	if (folder < 0)
+		return;
+	for (int index = 0; read_slot(folder, index, &slot); index++) {
 		json_object *row;
 
 		if (!*slot.type || inet_pton(AF_INET6, slot.gid, &gid) != 1 ||
@@ -139,6 +143,7 @@ static void add_port(json_object *rows, const char *device, int port, bool for_t
 		json_object_object_add(row, "address", *slot.netdev ? new_address(&gid) : NULL);
 		json_object_array_add(rows, row);
 	}
+	close(folder);
 }
 
 static int is_child(const struct dirent *entry)

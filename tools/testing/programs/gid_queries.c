@@ -201,6 +201,35 @@ static struct ibv_qp *connected_qp(struct ibv_pd *pd, int index)
 	return qp;
 }
 
+static void send_to_itself(struct ibv_qp *qp)
+{
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *bad_send;
+	struct ibv_recv_wr receive = {}, *bad_receive;
+	struct ibv_wc wc;
+
+	CHECK_EQ(ibv_post_recv(qp, &receive, &bad_receive), 0);
+	CHECK_EQ(ibv_post_send(qp, &send, &bad_send), 0);
+	wc = next_completion(qp->recv_cq);
+	CHECK_EQ(wc.status, IBV_WC_SUCCESS);
+	CHECK_EQ(wc.opcode, IBV_WC_RECV);
+}
+
+TEST(a_qp_outlasts_the_absence_of_its_address)
+{
+	struct ibv_context *context = open_device(DEVICE);
+	int index = change(context, "add", "::ffff:203.0.113.1");
+	struct ibv_qp *qp = connected_qp(CHECK(ibv_alloc_pd(context)), index);
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .timeout = 18, .retry_cnt = 7 };
+
+	CHECK_EQ(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |
+					  IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+					  IBV_QP_MAX_QP_RD_ATOMIC), 0);
+	change(context, "del", "::ffff:203.0.113.1");
+	CHECK_EQ(change(context, "add", "::ffff:203.0.113.1"), index);
+	send_to_itself(qp);
+	change(context, "del", "::ffff:203.0.113.1");
+}
+
 /* The slot for IPv4 is the one that would pass on at once if nothing held it. */
 static void check_held(struct ibv_context *context, int index, const char *holder,
 		       const char *newcomer)

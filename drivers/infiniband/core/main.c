@@ -27,13 +27,8 @@ static const struct {
 	{ workqueue_start, workqueue_stop },
 	{ ibc_devices_init, ibc_devices_exit },
 	{ ibc_gid_trackers_init, ibc_gid_trackers_exit },
-	/* Verbs */
 	{ ibc_verbs_init, ibc_verbs_exit },
-
-	/* Management datagrams */
 	{ ibc_mad_init, ibc_mad_exit },
-
-	/* Requests from user space */
 	{ ibc_netlink_init, ibc_netlink_exit },
 };
 
@@ -41,8 +36,6 @@ static void stop_stages(size_t started)
 {
 	while (started--)
 		stages[started].exit();
-	/* Callbacks of this module may still be queued. */
-	rcu_barrier();
 }
 
 static int __init ibc_init(void)

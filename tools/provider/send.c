@@ -158,7 +158,8 @@ static inline void add_listed_request(struct qp *qp, const struct ibv_send_wr *w
 	else
 		set_remote_memory(sq, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
 
-	if (!(wr->send_flags & IBV_SEND_INLINE))
+	/* A read has nothing to send, so the flag means nothing to it. */
+	if (!(wr->send_flags & IBV_SEND_INLINE) || wr->opcode == IBV_WR_RDMA_READ)
 		return set_gather_list(sq, wr->sg_list, wr->num_sge);
 	if (wr->num_sge < 0)
 		return refuse(sq, EINVAL);

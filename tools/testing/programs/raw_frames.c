@@ -3,7 +3,8 @@
  * The bytes that a work queue delivers, over a cable with MTU 9000. The tests
  * named rx_fcs_* are for an interface with rx-fcs instead, the others wire_*.
  */
-#include <netinet/in.h>
+#include <arpa/inet.h>
+#include <netinet/udp.h>
 
 #include "lib/raw.h"
 
@@ -200,6 +201,36 @@ TEST(wire_large_tcp_buffers_are_split)
 	for (int v6 = 0; v6 < 2; v6++)
 		for (int tags = 0; tags <= 2; tags++)
 			check_offloads(&receiver, v6, IPPROTO_TCP, 3 * SEGMENT_SIZE + 1, tags);
+}
+
+/* The suite has given the far interface the source address, and a neighbour to send to. */
+TEST(wire_large_udp_buffers_are_split)
+{
+	static uint8_t payload[5 * SEGMENT_SIZE];
+	struct datagram datagram = {
+		.source = "2001:db8::2",
+		.destination = "2001:db8::77",
+		.protocol = IPPROTO_UDP,
+		.source_port = 1234,
+		.destination_port = 1234,
+		.length = SEGMENT_SIZE,
+	};
+	struct sockaddr_in6 address = { .sin6_family = AF_INET6, .sin6_port = htobe16(1234) };
+	int fd = socket(AF_INET6, SOCK_DGRAM, 0), size = SEGMENT_SIZE, off = 0;
+	struct receiver receiver = new_receiver(WITH_FCS);
+
+	fill_pattern(payload, sizeof(payload), 1);
+	CHECK_EQ(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	CHECK_EQ(setsockopt(fd, SOL_IPV6, IPV6_AUTOFLOWLABEL, &off, sizeof(off)), 0);
+	CHECK_EQ(setsockopt(fd, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)), 0);
+	CHECK_EQ(inet_pton(AF_INET6, datagram.destination, &address.sin6_addr), 1);
+	CHECK_EQ(connect(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	CHECK_EQ(send(fd, payload, sizeof(payload), 0), sizeof(payload));
+
+	for (size_t done = 0; done < sizeof(payload); done += SEGMENT_SIZE) {
+		datagram.payload = payload + done;
+		expect_with_fcs(&receiver, ip_frame(&datagram));
+	}
 }
 
 TEST(rx_fcs_tags_with_each_pair_of_flags)

@@ -3,9 +3,10 @@
 # Raw Ethernet through the distribution's libibverbs, on both cores.
 
 plug_in() {
-	ip link add va mtu 9000 type veth peer name vb mtu 9000
+	ip link add va mtu 9000 type veth peer name vb mtu 9000 address 02:00:00:00:00:02
 	interface_up va
-	interface_up vb 192.0.2.2/24
+	interface_up vb 192.0.2.2/24 2001:db8::2/64
+	ip neigh add 2001:db8::77 lladdr 02:00:00:00:00:01 dev vb
 	adapter s0 va
 }
 
@@ -59,6 +60,13 @@ for core in ours stock; do
 	cases "$core core" raw_queues s0 va vb
 	cases "$core core" raw_steering s0 va vb
 	check "$core core: the example prints frames" example_prints_frames
+
+	# The sender now splits, and the receiver merges again: in pages, then in lists.
+	ethtool -K vb tso off tx-udp-segmentation off >/dev/null
+	ethtool -K va gro on rx-udp-gro-forwarding on
+	TEST_ONLY=wire_large cases "$core core, GRO" raw_frames s0 va vb
+	ethtool -K va rx-gro-list on
+	TEST_ONLY=wire_large cases "$core core, GRO lists" raw_frames s0 va vb
 
 	modprobe softhca_rxfcs
 	ip link set rxfcs0 up

@@ -90,8 +90,8 @@ int command_run_destroy(struct ibv_context *context, const struct command *comma
 {
 	int err = command_run(context, command);
 
-	/* EIO: the adapter is gone. The variable is libibverbs' own, for all providers. */
-	return err == EIO && getenv("RDMAV_ALLOW_DISASSOC_DESTROY") ? 0 : err;
+	/* The adapter was removed, and took the kernel's object with it. */
+	return err == EIO ? 0 : err;
 }
 
 void *command_new_object(struct ibv_context *context, size_t size, const struct command *command)

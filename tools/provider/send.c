@@ -174,6 +174,7 @@ int softhca_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_se
 	struct ibv_send_wr *first = wr;
 	struct qp *qp = to_qp(ibqp);
 	uint32_t end_index = 0;
+	bool any = false;
 	int refusal, err;
 
 	begin_batch(qp);
@@ -182,11 +183,12 @@ int softhca_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_se
 		if (qp->sq.error)
 			break;
 		end_index = qp->sq.next_index;
+		any = true;
 	}
 
 	/* The requests before a refused one are carried out. */
 	refusal = qp->sq.error;
-	err = wr == first ? discard_batch(qp) : submit_batch(qp, end_index);
+	err = any ? submit_batch(qp, end_index) : discard_batch(qp);
 	if (err || refusal)
 		*bad_wr = err ? first : wr;
 	return err ?: refusal;

@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/pair.h"
@@ -352,15 +351,14 @@ TEST(verbs_go_on_after_giving_up_root)
 	CHECK_EQ(ibv_destroy_qp(a.qp), 0);
 }
 
-TEST(objects_of_a_removed_adapter_are_freed_on_request)
+TEST(objects_of_a_removed_adapter_can_be_destroyed)
 {
 	pair_connect();
 	exchange_with_event();
 	ibv_ack_cq_events(b.recv_cq, 1);
 	test_shell("rdma link delete %s", test_arg(2));
 
-	CHECK_EQ(ibv_destroy_qp(b.qp), EIO);
-	CHECK_EQ(setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1), 0);
+	CHECK_NULL(ibv_alloc_pd(b.context), EIO);
 	CHECK_EQ(ibv_destroy_qp(b.qp), 0);
 	CHECK_EQ(ibv_destroy_cq(b.recv_cq), 0);
 	CHECK_EQ(ibv_dereg_mr(b.mr), 0);

@@ -40,7 +40,7 @@ static void must(int error, const char *action)
 		errx(EXIT_FAILURE, "cannot %s: %s", action, strerror(error));
 }
 
-static unsigned long number(const char *text, unsigned long limit)
+static unsigned long parse_number(const char *text, unsigned long limit)
 {
 	char *end;
 	unsigned long value = strtoul(text, &end, 0);
@@ -210,7 +210,7 @@ int main(int argc, char **argv)
 		else if (option == 's')
 			flags |= IBV_WQ_FLAGS_CVLAN_STRIPPING;
 		else if (option == 'c')
-			count = number(optarg, UINT32_MAX);
+			count = parse_number(optarg, UINT32_MAX);
 		else
 			break;
 	}
@@ -219,7 +219,7 @@ int main(int argc, char **argv)
 		return option == 'h' ? EXIT_SUCCESS : 2;
 	}
 
-	ether_type = number(argv[optind + 1], UINT16_MAX);
+	ether_type = parse_number(argv[optind + 1], UINT16_MAX);
 	setlinebuf(stdout);
 	receive(open_by_name(argv[optind]), ether_type, flags, count);
 	/* The kernel destroys a process's objects when it exits. */

@@ -95,10 +95,10 @@ static void end_poll(struct ibv_cq_ex *ex)
 	unlock_cq(cq);
 }
 
-#define DEFINE_READER(type, name, member)		\
-	static type read_##name(struct ibv_cq_ex *cq)	\
-	{						\
-		return to_cq(cq)->current->member;	\
+#define DEFINE_READER(result_t, name, member)			\
+	static result_t read_##name(struct ibv_cq_ex *cq)	\
+	{							\
+		return to_cq(cq)->current->member;		\
 	}
 
 DEFINE_READER(enum ibv_wc_opcode, opcode, wc.opcode)

@@ -138,9 +138,9 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 		.send_cq = attr->send_cq,
 		.recv_cq = attr->recv_cq,
 		.state = IBV_QPS_RESET,
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
-		.cond = PTHREAD_COND_INITIALIZER,
 	};
+	pthread_mutex_init(&qp->ibv.mutex, NULL);
+	pthread_cond_init(&qp->ibv.cond, NULL);
 	err = create_in_kernel(&qp->ibv, attr, &rings);
 	if (err) {
 		free(qp);

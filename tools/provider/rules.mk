@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-# libibverbs appends the number of its private ABI to a provider's name; see release.c.
+# libibverbs appends the number of its private ABI to a provider's name; see release.h.
 PROVIDER := $(O)/provider/libsofthca-rdmav34.so
 PROVIDERDIR ?= $(LIBDIR)/libibverbs
 # Fixed when libibverbs was built, whatever our prefix is.

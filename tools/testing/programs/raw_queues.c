@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Work queues, tables and their QPs: capabilities, states and errors. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "lib/pair.h"
 #include "lib/raw.h"
 
 #define DEVICE_RAW_SCATTER_FCS	(1ULL << 34)
@@ -16,30 +15,15 @@ static struct ibv_device_attr_ex device_limits(void)
 	return attr;
 }
 
-static long long counter(const char *name)
-{
-	long long value;
-	char path[256];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/1/hw_counters/%s",
-		 test_arg(0), name);
-	file = CHECK(fopen(path, "r"));
-	CHECK_EQ(fscanf(file, "%lld", &value), 1);
-	fclose(file);
-	return value;
-}
-
 static void check_dropped(void)
 {
-	int64_t deadline = test_now_ms() + 30000;
+	struct end end = { .context = test_pd()->context };
+	uint64_t before = end_counter(&end, "drop_no_buffer");
 	struct frame frame = test_frame(99);
-	long long before = counter("drop_no_buffer");
 
 	send_frame(&frame);
-	while (counter("drop_no_buffer") == before && test_now_ms() < deadline)
-		usleep(10000);
-	CHECK_EQ(counter("drop_no_buffer"), before + 1);
+	end_await_counter(&end, "drop_no_buffer", before + 1);
+	CHECK_EQ(end_counter(&end, "drop_no_buffer"), before + 1);
 }
 
 static void check_works(struct receiver *receiver)
@@ -242,7 +226,7 @@ TEST(a_short_buffer_gives_a_length_error)
 	attach_rule(&receiver, test_rule());
 	for (sge.length = 99; sge.length < 104; sge.length++) {
 		check_fatal(&receiver, sge, IBV_WC_LOC_LEN_ERR);
-		CHECK_BYTES(buffer + sge.length, (uint8_t[8]){}, 8);
+		CHECK(all_zero(buffer + sge.length, 8));
 	}
 	post_slot(&receiver, 0);
 	check_works(&receiver);
@@ -263,8 +247,8 @@ TEST(a_forbidden_buffer_gives_a_protection_error)
 	attach_rule(&receiver, test_rule());
 	for (size_t i = 0; i < ARRAY_SIZE(sges); i++)
 		check_fatal(&receiver, sges[i], IBV_WC_LOC_PROT_ERR);
-	CHECK_BYTES(read_only->addr, (uint8_t[128]){}, 128);
-	CHECK_BYTES(foreign->addr, (uint8_t[128]){}, 128);
+	CHECK(all_zero(read_only->addr, 128));
+	CHECK(all_zero(foreign->addr, 128));
 }
 
 TEST(no_buffer_is_a_counted_drop)

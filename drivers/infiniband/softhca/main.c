@@ -5,6 +5,7 @@
 
 #include "compat/crc32.h"
 #include "link/roce.h"
+#include "link/wire.h"
 #include "netdev.h"
 
 struct workqueue_struct *shca_wq __read_mostly;
@@ -23,6 +24,7 @@ static int __init shca_init(void)
 	if (!shca_wq)
 		return -ENOMEM;
 
+	shca_wire_init();
 	err = shca_crc32_init();
 	if (err)
 		goto destroy_wq;

@@ -13,24 +13,40 @@
 /* There is one path and one speed. */
 #define ATTRS_REFUSED (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH | IB_QP_CAP)
 
-/* The attributes that are only checked against an upper limit, and stored. */
-#define PLAIN_ATTRS(X)								\
-	X(ACCESS_FLAGS,		qp_access_flags,	INT_MAX)		\
-	X(PKEY_INDEX,		pkey_index,		0)			\
-	X(PORT,			port_num,		SHCA_PORT)		\
-	X(QKEY,			qkey,			U32_MAX)		\
-	X(PATH_MTU,		path_mtu,		IB_MTU_4096)		\
-	X(TIMEOUT,		timeout,		MAX_TIMER_CODE)		\
-	X(RETRY_CNT,		retry_cnt,		MAX_RETRIES)		\
-	X(RNR_RETRY,		rnr_retry,		MAX_RETRIES)		\
-	X(MIN_RNR_TIMER,	min_rnr_timer,		MAX_TIMER_CODE)		\
-	X(MAX_QP_RD_ATOMIC,	max_rd_atomic,		SHCA_MAX_READS)		\
-	X(MAX_DEST_RD_ATOMIC,	max_dest_rd_atomic,	SHCA_MAX_READS)		\
-	X(PATH_MIG_STATE,	path_mig_state,		IB_MIG_MIGRATED)	\
-	X(DEST_QPN,		dest_qp_num,		SHCA_QPN_MASK)
+#define PLAIN(name, field, least, most) {					\
+	IB_QP_##name, offsetof(struct ib_qp_attr, field),			\
+	sizeof_field(struct ib_qp_attr, field), least, most			\
+}
 
-#define TOO_LARGE(name, field, most) || ((mask & IB_QP_##name) && (u32)attr->field > (u32)(most))
-#define STORE(name, field, most) qp->attr.field = mask & IB_QP_##name ? attr->field : qp->attr.field;
+/* The attributes that are only checked against a range, and stored. */
+static const struct plain_attr {
+	int bit;
+	u16 offset, size;
+	u32 least, most;
+} plain_attrs[] = {
+	PLAIN(ACCESS_FLAGS,	  qp_access_flags,    0, U32_MAX),
+	PLAIN(PKEY_INDEX,	  pkey_index,	      0, 0),
+	PLAIN(PORT,		  port_num,	      SHCA_PORT, SHCA_PORT),
+	PLAIN(QKEY,		  qkey,		      0, U32_MAX),
+	PLAIN(PATH_MTU,		  path_mtu,	      IB_MTU_256, IB_MTU_4096),
+	PLAIN(TIMEOUT,		  timeout,	      0, MAX_TIMER_CODE),
+	PLAIN(RETRY_CNT,	  retry_cnt,	      0, MAX_RETRIES),
+	PLAIN(RNR_RETRY,	  rnr_retry,	      0, MAX_RETRIES),
+	PLAIN(MIN_RNR_TIMER,	  min_rnr_timer,      0, MAX_TIMER_CODE),
+	PLAIN(MAX_QP_RD_ATOMIC,	  max_rd_atomic,      0, SHCA_MAX_READS),
+	PLAIN(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, SHCA_MAX_READS),
+	PLAIN(PATH_MIG_STATE,	  path_mig_state,     IB_MIG_MIGRATED, IB_MIG_MIGRATED),
+	PLAIN(DEST_QPN,		  dest_qp_num,	      0, SHCA_QPN_MASK),
+};
+
+static bool in_its_range(const struct plain_attr *plain, const struct ib_qp_attr *attr)
+{
+	const void *field = (const void *)attr + plain->offset;
+	u32 value = plain->size == sizeof(u8) ? *(const u8 *)field :
+		    plain->size == sizeof(u16) ? *(const u16 *)field : *(const u32 *)field;
+
+	return value >= plain->least && value <= plain->most;
+}
 
 /* What a change needs that cannot be made under the locks. */
 struct prepared {
@@ -76,14 +92,13 @@ void shca_qp_stop(struct shca_qp *qp)
 static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		   struct prepared *prepared)
 {
-	int err;
+	int i, err;
 
 	if ((mask & ATTRS_REFUSED) || ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_SQD))
 		return -EOPNOTSUPP;
-	if (false PLAIN_ATTRS(TOO_LARGE))
-		return -EINVAL;
-	if (((mask & IB_QP_PORT) && !attr->port_num) || ((mask & IB_QP_PATH_MTU) && !attr->path_mtu))
-		return -EINVAL;
+	for (i = 0; i < ARRAY_SIZE(plain_attrs); i++)
+		if ((mask & plain_attrs[i].bit) && !in_its_range(&plain_attrs[i], attr))
+			return -EINVAL;
 
 	if (mask & IB_QP_AV) {
 		err = shca_path_init(&prepared->path, qp->dev, &attr->ah_attr);
@@ -104,9 +119,14 @@ static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 static void store(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		  struct prepared *prepared)
 {
-	PLAIN_ATTRS(STORE)
+	const struct plain_attr *plain;
 
-	if (qp->qpn == 1)
+	for (plain = plain_attrs; plain < plain_attrs + ARRAY_SIZE(plain_attrs); plain++)
+		if (mask & plain->bit)
+			memcpy((void *)&qp->attr + plain->offset, (const void *)attr + plain->offset,
+			       plain->size);
+
+	if (qp->ibqp->qp_type == IB_QPT_GSI)
 		qp->attr.qkey = IB_QP1_QKEY;
 	if (mask & IB_QP_PATH_MTU)
 		qp->mtu_shift = ilog2(ib_mtu_enum_to_int(attr->path_mtu));

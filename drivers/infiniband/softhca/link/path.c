@@ -15,10 +15,21 @@ static bool is_ipv4(const union ib_gid *gid)
 	return ipv6_addr_v4mapped((const struct in6_addr *)gid);
 }
 
+bool shca_has_gid(struct shca_device *dev, const union ib_gid *gid, enum ib_gid_type type,
+		  struct net_device *ndev)
+{
+	const struct ib_gid_attr *own = rdma_find_gid_by_port(&dev->ibdev, gid, type, SHCA_PORT, ndev);
+
+	if (IS_ERR(own))
+		return false;
+
+	rdma_put_gid_attr(own);
+	return true;
+}
+
 static int find_interface(struct shca_path *path, struct shca_device *dev,
 			  const struct ib_gid_attr *source)
 {
-	const struct ib_gid_attr *own;
 	struct net_device *ndev;
 
 	ndev = rdma_read_gid_attr_ndev_rcu(source);
@@ -29,10 +40,7 @@ static int find_interface(struct shca_path *path, struct shca_device *dev,
 		return -ENETUNREACH;
 
 	path->ifindex = ndev->ifindex;
-	own = rdma_find_gid_by_port(&dev->ibdev, &path->dgid, source->gid_type, SHCA_PORT, ndev);
-	path->local = !IS_ERR(own);
-	if (path->local)
-		rdma_put_gid_attr(own);
+	path->local = shca_has_gid(dev, &path->dgid, source->gid_type, ndev);
 	return 0;
 }
 

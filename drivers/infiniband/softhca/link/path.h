@@ -2,7 +2,7 @@
 #ifndef SHCA_PATH_H
 #define SHCA_PATH_H
 
-#include "device.h"
+#include "softhca/device.h"
 
 #define SHCA_ROCE_V1_NEXT_HEADER	0x1b
 
@@ -27,7 +27,9 @@ struct shca_path {
 	u8 traffic_class;
 };
 
-/* Does not sleep. */
+/* Neither of these sleeps. */
+bool shca_has_gid(struct shca_device *dev, const union ib_gid *gid, enum ib_gid_type type,
+		  struct net_device *ndev);
 int shca_path_init(struct shca_path *path, struct shca_device *dev,
 		   const struct rdma_ah_attr *attr);
 

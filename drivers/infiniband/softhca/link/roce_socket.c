@@ -278,10 +278,12 @@ static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packe
 	if (__this_cpu_read(shca_transmitting))
 		return netif_rx(skb);
 
-	if (take_grh(skb))
-		shca_roce_receive(dev, skb, &from);
-	else
+	if (!take_grh(skb))
 		shca_count(dev, SHCA_DROP_MALFORMED, 1);
+	else if (!shca_has_gid(dev, (union ib_gid *)&ipv6_hdr(skb)->daddr, IB_GID_TYPE_ROCE, ndev))
+		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
+	else
+		shca_roce_receive(dev, skb, &from);
 	consume_skb(skb);
 	return NET_RX_SUCCESS;
 }

@@ -28,42 +28,48 @@ struct deth {
 	__be32 source_qpn;
 } __packed;
 
+#define FIRST		SHCA_FIRST
+#define LAST		SHCA_LAST
 #define ONLY		(SHCA_FIRST | SHCA_LAST)
-#define SHAPE		(SHCA_FIRST | SHCA_LAST | SHCA_IMMEDIATE)
+#define IMM		SHCA_IMMEDIATE
 
-/* Opcode, operation, the burst flags that it implies, whether it has a RETH, an AETH. */
-#define OPCODES(X)									\
-	X(SEND_FIRST,			  SEND,		 SHCA_FIRST,		     0, 0)	\
-	X(SEND_MIDDLE,			  SEND,		 0,			     0, 0)	\
-	X(SEND_LAST,			  SEND,		 SHCA_LAST,		     0, 0)	\
-	X(SEND_LAST_WITH_IMMEDIATE,	  SEND,		 SHCA_LAST | SHCA_IMMEDIATE, 0, 0)	\
-	X(SEND_ONLY,			  SEND,		 ONLY,			     0, 0)	\
-	X(SEND_ONLY_WITH_IMMEDIATE,	  SEND,		 ONLY | SHCA_IMMEDIATE,	     0, 0)	\
-	X(RDMA_WRITE_FIRST,		  WRITE,	 SHCA_FIRST,		     1, 0)	\
-	X(RDMA_WRITE_MIDDLE,		  WRITE,	 0,			     0, 0)	\
-	X(RDMA_WRITE_LAST,		  WRITE,	 SHCA_LAST,		     0, 0)	\
-	X(RDMA_WRITE_LAST_WITH_IMMEDIATE, WRITE,	 SHCA_LAST | SHCA_IMMEDIATE, 0, 0)	\
-	X(RDMA_WRITE_ONLY,		  WRITE,	 ONLY,			     1, 0)	\
-	X(RDMA_WRITE_ONLY_WITH_IMMEDIATE, WRITE,	 ONLY | SHCA_IMMEDIATE,	     1, 0)	\
-	X(RDMA_READ_REQUEST,		  READ,		 ONLY,			     1, 0)	\
-	X(RDMA_READ_RESPONSE_FIRST,	  READ_RESPONSE, SHCA_FIRST,		     0, 1)	\
-	X(RDMA_READ_RESPONSE_MIDDLE,	  READ_RESPONSE, 0,			     0, 0)	\
-	X(RDMA_READ_RESPONSE_LAST,	  READ_RESPONSE, SHCA_LAST,		     0, 1)	\
-	X(RDMA_READ_RESPONSE_ONLY,	  READ_RESPONSE, ONLY,			     0, 1)	\
-	X(ACKNOWLEDGE,			  ACK,		 ONLY,			     0, 1)
-
-#define MEANING(code, op, flags, reth, aeth) [IB_OPCODE_##code] = { SHCA_OP_##op, flags, reth, aeth },
-#define CODE(code, op, flags, reth, aeth) [SHCA_OP_##op][flags] = IB_OPCODE_##code,
-
-/* The codes that are left out mean SHCA_OP_UNSUPPORTED. */
+/* By the low bits of an opcode. Those that are left out mean SHCA_OP_UNSUPPORTED. */
 static const struct meaning {
 	u8 operation;
 	u8 flags;
 	bool reth;
 	bool aeth;
-} meanings[OPCODE_CODE + 1] = { OPCODES(MEANING) };
+} meanings[OPCODE_CODE + 1] = {
+	[IB_OPCODE_SEND_FIRST]			   = { SHCA_OP_SEND, FIRST },
+	[IB_OPCODE_SEND_MIDDLE]			   = { SHCA_OP_SEND },
+	[IB_OPCODE_SEND_LAST]			   = { SHCA_OP_SEND, LAST },
+	[IB_OPCODE_SEND_LAST_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, LAST | IMM },
+	[IB_OPCODE_SEND_ONLY]			   = { SHCA_OP_SEND, ONLY },
+	[IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE]	   = { SHCA_OP_SEND, ONLY | IMM },
+	[IB_OPCODE_RDMA_WRITE_FIRST]		   = { SHCA_OP_WRITE, FIRST, .reth = true },
+	[IB_OPCODE_RDMA_WRITE_MIDDLE]		   = { SHCA_OP_WRITE },
+	[IB_OPCODE_RDMA_WRITE_LAST]		   = { SHCA_OP_WRITE, LAST },
+	[IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE] = { SHCA_OP_WRITE, LAST | IMM },
+	[IB_OPCODE_RDMA_WRITE_ONLY]		   = { SHCA_OP_WRITE, ONLY, .reth = true },
+	[IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE] = { SHCA_OP_WRITE, ONLY | IMM, .reth = true },
+	[IB_OPCODE_RDMA_READ_REQUEST]		   = { SHCA_OP_READ, ONLY, .reth = true },
+	[IB_OPCODE_RDMA_READ_RESPONSE_FIRST]	   = { SHCA_OP_READ_RESPONSE, FIRST, .aeth = true },
+	[IB_OPCODE_RDMA_READ_RESPONSE_MIDDLE]	   = { SHCA_OP_READ_RESPONSE },
+	[IB_OPCODE_RDMA_READ_RESPONSE_LAST]	   = { SHCA_OP_READ_RESPONSE, LAST, .aeth = true },
+	[IB_OPCODE_RDMA_READ_RESPONSE_ONLY]	   = { SHCA_OP_READ_RESPONSE, ONLY, .aeth = true },
+	[IB_OPCODE_ACKNOWLEDGE]			   = { SHCA_OP_ACK, ONLY, .aeth = true },
+};
 
-static const u8 codes[SHCA_OPERATIONS][SHAPE + 1] = { OPCODES(CODE) };
+/* The table above, inverted. */
+static u8 codes[SHCA_OPERATIONS][(ONLY | IMM) + 1] __ro_after_init;
+
+void __init shca_wire_init(void)
+{
+	u8 code;
+
+	for (code = 0; code < ARRAY_SIZE(meanings); code++)
+		codes[meanings[code].operation][meanings[code].flags] = code;
+}
 
 static bool has_deth(u8 opcode)
 {

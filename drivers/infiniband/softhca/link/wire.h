@@ -3,7 +3,7 @@
 #ifndef SHCA_WIRE_H
 #define SHCA_WIRE_H
 
-#include "transport/burst.h"
+#include "softhca/transport/burst.h"
 
 struct shca_bth {
 	u8 opcode;
@@ -20,6 +20,8 @@ struct shca_bth {
 /* BTH, RETH and immediate data */
 #define SHCA_MAX_HEADERS	32
 #define SHCA_MAX_PAYLOAD	4096
+
+void shca_wire_init(void);
 
 /* The opcode of a packet of @burst at @position: SHCA_FIRST, SHCA_LAST, both or neither. */
 u8 shca_wire_opcode(const struct shca_burst *burst, u8 position);

@@ -71,6 +71,8 @@ struct connection {
 	struct echo echo;
 	char peer[INET6_ADDRSTRLEN];
 	bool checked;
+	/* By us, so it does not count. */
+	bool rejected;
 	/* The active side's, to send again. */
 	bool active;
 	struct ibv_sa_path_rec path;
@@ -88,9 +90,9 @@ static void end(struct connection *conn)
 {
 	ib_cm_destroy_id(conn->id);
 	echo_destroy(&conn->echo);
-	free(conn);
 	progress.open--;
-	progress.ended++;
+	progress.ended += !conn->rejected;
+	free(conn);
 }
 
 /* Says why, and returns false: the connection is over. */
@@ -211,8 +213,7 @@ static bool on_req(struct adapter *adapter, struct connection *conn, struct ib_c
 	if (reason) {
 		printf("rejected %s: %s\n", conn->peer, reason_text(reason));
 		ib_cm_send_rej(conn->id, reason, NULL, 0, NULL, 0);
-		/* It has not used up one of --count. */
-		progress.ended--;
+		conn->rejected = true;
 		return false;
 	}
 	if (!create_qp(conn, adapter))

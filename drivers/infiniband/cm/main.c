@@ -63,7 +63,9 @@ static int open_port(struct cm_device *dev, u32 number)
 		return PTR_ERR(agent);
 	/* A request that came first finds no agent to answer with, and is dropped. */
 	WRITE_ONCE(port->agent, agent);
-	return ib_modify_port(dev->ibdev, number, 0, &announce);
+	/* Only for others to see, so a driver that cannot do it has a CM all the same. */
+	ib_modify_port(dev->ibdev, number, 0, &announce);
+	return 0;
 }
 
 static void cm_remove_device(struct ib_device *ibdev, void *data)

@@ -250,6 +250,7 @@ void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *done)
 
 	if (done->status != IB_WC_SUCCESS)
 		cm_count(route->port->dev, IBC_CM_TX_FAILED);
-	ib_free_send_mad(done->send_buf);
+	/* In this order: the agent, and with it the AH's PD, may go with the last buffer. */
 	cm_route_put(route);
+	ib_free_send_mad(done->send_buf);
 }

@@ -125,7 +125,11 @@ int ib_cm_send_req(struct ib_cm_id *id, struct ib_cm_req_param *req);
 int ib_cm_send_rep(struct ib_cm_id *id, struct ib_cm_rep_param *rep);
 int ib_cm_send_rtu(struct ib_cm_id *id, void *data, uint8_t length);
 
-/* Fills in what ibv_modify_qp() needs to reach attr->qp_state: INIT, RTR or RTS. */
+/*
+ * Fills in what ibv_modify_qp() needs to reach attr->qp_state: INIT, RTR or RTS.
+ * Before its REP is sent, the passive side must set rq_psn to the REP's
+ * starting_psn itself, and lower the two limits on READs if the REP will.
+ */
 int ib_cm_init_qp_attr(struct ib_cm_id *id, struct ibv_qp_attr *attr, int *mask);
 
 /* Passes on the QP's IBV_EVENT_COMM_EST, which stands in for a lost RTU, or PATH_MIG. */

@@ -17,7 +17,7 @@
 
 static char *device_name;
 module_param_named(device, device_name, charp, 0444);
-MODULE_PARM_DESC(device, "The adapter to use, which must outlive the module");
+MODULE_PARM_DESC(device, "The adapter to use");
 
 static struct ib_device *device;
 static char answer[80];
@@ -312,7 +312,19 @@ static int kverbs_add(struct ib_device *added)
 	return 0;
 }
 
-static struct ib_client kverbs_client = { .name = KBUILD_MODNAME, .add = kverbs_add };
+static void kverbs_remove(struct ib_device *removed, void *data)
+{
+	kernel_param_lock(THIS_MODULE);
+	if (device == removed)
+		device = NULL;
+	kernel_param_unlock(THIS_MODULE);
+}
+
+static struct ib_client kverbs_client = {
+	.name = KBUILD_MODNAME,
+	.add = kverbs_add,
+	.remove = kverbs_remove,
+};
 
 static int __init kverbs_init(void)
 {

@@ -75,3 +75,11 @@ check "RC pingpong with events" pingpong ibv_rc_pingpong -c -e
 check "UD pingpong" pingpong ibv_ud_pingpong -c
 check "SRQ pingpong" pingpong ibv_srq_pingpong -q 2
 cases rxe uverbs_objects rxe solo
+
+# What only softhca has. Both drivers want UDP port 4791.
+unload_modules
+adapter hca0 va
+adapter rxe_soft vb
+modprobe ib_uverbs
+cases softhca uverbs_raw /dev/infiniband/uverbs{0,1}
+cases softhca uverbs_objects softhca solo

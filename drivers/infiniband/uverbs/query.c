@@ -120,7 +120,7 @@ int uverbs_query_gid_table(struct uverbs_call *call)
 
 	if (stride < sizeof(*entries) || !room || room % stride)
 		return -EINVAL;
-	entries = kvcalloc(room / stride, sizeof(*entries), GFP_KERNEL);
+	entries = kvmalloc_array(room / stride, sizeof(*entries), GFP_KERNEL);
 	if (!entries)
 		return -ENOMEM;
 

@@ -50,13 +50,10 @@ static int probe_transitions(const char *arguments)
 	return sprintf(answer, "%u allowed, digest %08x", allowed, digest);
 }
 
-static u32 pages_digest, pages_left;
+static u32 pages_digest;
 
 static int note_page(struct ib_mr *mr, u64 address)
 {
-	if (!pages_left)
-		return -ENOMEM;
-	pages_left--;
 	pages_digest = jhash_1word(address, pages_digest);
 	return 0;
 }
@@ -85,7 +82,6 @@ static int probe_pages(const char *arguments)
 			end = sg_dma_address(&list[i]) + sg_dma_len(&list[i]);
 		}
 		offset = prandom_u32_state(&seed) % sg_dma_len(list);
-		pages_left = 64;
 		whole = ib_sg_to_pages(&mr, list, ARRAY_SIZE(list), &offset, note_page);
 		pages_digest = jhash_3words(whole, offset, mr.length, pages_digest + mr.iova);
 		mapped += whole;

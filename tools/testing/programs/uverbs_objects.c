@@ -161,6 +161,30 @@ TEST(only_events_that_were_read_are_counted)
 	CHECK_EQ(readiness(channel->fd, 0), 0);
 }
 
+TEST(repeated_events_are_kept_and_take_turns)
+{
+	struct ibv_cq *busy_cq, *quiet_cq;
+	struct ibv_qp *busy, *quiet;
+	struct ibv_ah *ah;
+
+	set_up();
+	busy = ready_qp(new_cq(16));
+	quiet = ready_qp(new_cq(16));
+	ah = new_ah();
+	for (int i = 0; i < 3; i++)
+		raise_completion_event(busy, ah);
+	raise_completion_event(quiet, ah);
+	/* A completion can be seen before its event. Destroying its QP waits for both. */
+	busy_cq = busy->send_cq;
+	quiet_cq = quiet->send_cq;
+	CHECK_EQ(ibv_destroy_qp(busy), 0);
+	CHECK_EQ(ibv_destroy_qp(quiet), 0);
+
+	for (int i = 0; i < 4; i++)
+		CHECK(next_event() == (i == 1 ? quiet_cq : busy_cq));
+	CHECK_EQ(readiness(channel->fd, 0), 0);
+}
+
 TEST(a_bad_read_loses_no_event)
 {
 	char *untouched = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE,
@@ -395,4 +419,7 @@ TEST(removal_cuts_a_context_loose)
 	CHECK_EQ(ibv_poll_cq(qp->send_cq, 1, &wc), 0);
 	CHECK(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, context->cmd_fd, 0) == MAP_FAILED);
 	CHECK_EQ(errno, EIO);
+
+	/* The mappings need rxe's code, but none of softhca's. */
+	test_shell(strcmp(test_arg(0), "rxe") ? "rmmod softhca" : "! rmmod rdma_rxe 2>/dev/null");
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# The next hop to a RoCE destination, judged by what iproute2 says of the network.
+# The next hop to a RoCE destination.
 
 # next_hop SOURCE DESTINATION [v1|v2]: the MAC address, or the error.
 next_hop() {
@@ -8,9 +8,8 @@ next_hop() {
 	cat /sys/module/softhca_kverbs/parameters/probe
 }
 
-# mac INTERFACE [IP_OPTION]...
 mac() {
-	ip "${@:2}" -j link show "$1" | jq -r '.[0].address'
+	cat "/sys/class/net/$1/address"
 }
 
 # on DEVICE: the adapter whose GIDs are the sources.
@@ -81,7 +80,7 @@ both_ends_may_be_in_one_namespace() {
 far_cable
 ip addr add fe80::1/64 dev va
 far ip addr add fe80::2/64 dev vb
-far_mac=$(mac vb -n far)
+far_mac=$(far mac vb)
 adapter hca0 va
 eventually gid_index hca0 fe80::1
 on hca0

@@ -16,7 +16,11 @@ static inline struct uverbs_attr_bundle *create_cq_argument(struct ib_udata *uda
 #endif
 
 /* Where the kernel's own core does not wait for this event, its rxe does not raise it. */
-#define LAST_WQE_TIMEOUT (IS_ENABLED(HAVE_SRQ_DRAIN) ? 60 * HZ : 0)
+#ifdef HAVE_SRQ_DRAIN
+#define LAST_WQE_TIMEOUT (60 * HZ)
+#else
+#define LAST_WQE_TIMEOUT 0
+#endif
 
 #ifndef HAVE_DISABLE_WORK
 #define disable_work_sync cancel_work_sync

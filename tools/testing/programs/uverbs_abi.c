@@ -479,12 +479,49 @@ TEST(gid_queries_agree_and_keep_to_their_buffers)
 	CHECK_EQ(query_gid(1, 0, 1, &entry), EINVAL);
 }
 
+TEST(queues_can_be_resized_and_queried)
+{
+	struct {
+		struct ib_uverbs_create_srq_resp core;
+		struct rxe_create_srq_resp driver;
+	} srq;
+	struct {
+		struct ib_uverbs_resize_cq_resp core;
+		struct rxe_resize_cq_resp driver;
+	} resized;
+	struct ib_uverbs_query_srq_resp now;
+	struct ib_uverbs_create_srq request = {
+		.response = ADDRESS(&srq), .max_wr = 20, .max_sge = 2,
+	};
+	struct ib_uverbs_modify_srq limit = { .attr_mask = 2, .srq_limit = 9 };
+	struct ib_uverbs_query_srq query = { .response = ADDRESS(&now) };
+	struct ib_uverbs_resize_cq resize = { .response = ADDRESS(&resized), .cqe = 100 };
+
+	open_context();
+	request.pd_handle = create(IB_USER_VERBS_CMD_ALLOC_PD);
+	CHECK_EQ(PLAIN(CREATE_SRQ, &request, sizeof(srq)), 0);
+	limit.srq_handle = srq.core.srq_handle;
+	query.srq_handle = srq.core.srq_handle;
+	CHECK_EQ(PLAIN(MODIFY_SRQ, &limit, 0), 0);
+	CHECK_EQ(PLAIN(QUERY_SRQ, &query, sizeof(now)), 0);
+	CHECK(now.max_wr >= 20 && now.max_sge == 2 && now.srq_limit == 9);
+	CHECK_EQ(destroy_pd(request.pd_handle), EBUSY);
+	CHECK_EQ(PLAIN(DESTROY_SRQ, &query, sizeof(uint32_t)), 0);
+	CHECK_EQ(destroy_pd(request.pd_handle), 0);
+
+	CHECK_EQ(create_cq(-1, 0), 0);
+	resize.cq_handle = cq.core.cq_handle;
+	CHECK_EQ(PLAIN(RESIZE_CQ, &resize, sizeof(resized)), 0);
+	CHECK(resized.core.cqe >= 100 && resized.driver.mi.size > cq.driver.mi.size);
+}
+
+static struct ib_uverbs_reg_mr_resp mr;
+
 static int reg_mr(uint32_t pd, uint64_t start, uint64_t length, uint64_t iova, uint32_t access)
 {
-	struct ib_uverbs_reg_mr_resp response;
-	struct ib_uverbs_reg_mr request = { ADDRESS(&response), start, length, iova, pd, access };
+	struct ib_uverbs_reg_mr request = { ADDRESS(&mr), start, length, iova, pd, access };
 
-	return PLAIN(REG_MR, &request, sizeof(response));
+	return PLAIN(REG_MR, &request, sizeof(mr));
 }
 
 TEST(regions_are_checked)
@@ -503,4 +540,33 @@ TEST(regions_are_checked)
 	CHECK_EQ(reg_mr(pd, page, -page, page, 0), EINVAL);
 	CHECK_EQ(reg_mr(pd, page, -page - 1, page, 0), EINVAL);
 	CHECK_EQ(reg_mr(pd, 0, 4096, 0, 0), EFAULT);
+}
+
+TEST(a_region_can_change_its_pd_but_not_become_writable)
+{
+	enum { NEW_PD = 2, NEW_ACCESS = 4 };
+	struct ib_uverbs_rereg_mr_resp keys;
+	struct ib_uverbs_rereg_mr request = { .response = ADDRESS(&keys) };
+	uint32_t old_pd;
+	int error;
+
+	open_context();
+	old_pd = create(IB_USER_VERBS_CMD_ALLOC_PD);
+	CHECK_EQ(reg_mr(old_pd, ADDRESS(&keys), 1, ADDRESS(&keys), 0), 0);
+	request.mr_handle = mr.mr_handle;
+	request.pd_handle = create(IB_USER_VERBS_CMD_ALLOC_PD);
+	error = PLAIN(REREG_MR, &request, sizeof(keys));
+	if (error == EOPNOTSUPP)
+		test_skip("this kernel's rxe cannot register again");
+	CHECK_EQ(error, EINVAL);
+
+	request.flags = NEW_PD | NEW_ACCESS;
+	request.access_flags = IB_UVERBS_ACCESS_LOCAL_WRITE;
+	CHECK_EQ(PLAIN(REREG_MR, &request, sizeof(keys)), EACCES);
+	CHECK_EQ(destroy_pd(old_pd), EBUSY);
+	request.access_flags = IB_UVERBS_ACCESS_REMOTE_READ;
+	CHECK_EQ(PLAIN(REREG_MR, &request, sizeof(keys)), 0);
+	CHECK_EQ(keys.lkey, mr.lkey);
+	CHECK_EQ(destroy_pd(old_pd), 0);
+	CHECK_EQ(destroy_pd(request.pd_handle), EBUSY);
 }

@@ -493,14 +493,17 @@ TEST(queues_can_be_resized_and_queried)
 	struct ib_uverbs_create_srq request = {
 		.response = ADDRESS(&srq), .max_wr = 20, .max_sge = 2,
 	};
-	struct ib_uverbs_modify_srq limit = { .attr_mask = 2, .srq_limit = 9 };
+	struct {
+		struct ib_uverbs_modify_srq core;
+		struct rxe_modify_srq_cmd driver;
+	} limit = { .core = { .attr_mask = 2, .srq_limit = 9 } };
 	struct ib_uverbs_query_srq query = { .response = ADDRESS(&now) };
 	struct ib_uverbs_resize_cq resize = { .response = ADDRESS(&resized), .cqe = 100 };
 
 	open_context();
 	request.pd_handle = create(IB_USER_VERBS_CMD_ALLOC_PD);
 	CHECK_EQ(PLAIN(CREATE_SRQ, &request, sizeof(srq)), 0);
-	limit.srq_handle = srq.core.srq_handle;
+	limit.core.srq_handle = srq.core.srq_handle;
 	query.srq_handle = srq.core.srq_handle;
 	CHECK_EQ(PLAIN(MODIFY_SRQ, &limit, 0), 0);
 	CHECK_EQ(PLAIN(QUERY_SRQ, &query, sizeof(now)), 0);

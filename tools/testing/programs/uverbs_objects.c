@@ -132,6 +132,7 @@ static struct ibv_async_event next_async_event(enum ibv_event_type type)
 	do {
 		CHECK(readiness(context->async_fd, PATIENCE_MS));
 		CHECK_EQ(ibv_get_async_event(context, &event), 0);
+		ibv_ack_async_event(&event);
 	} while (event.event_type != type);
 	return event;
 }

@@ -27,6 +27,9 @@ tools_install:
 dependencies:
 	@tools/testing/dependencies
 
+demo: dependencies
+	@tools/testing/demo/run $(firstword $(KERNELS))
+
 test: dependencies
 	@tools/testing/run -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
 
@@ -44,4 +47,4 @@ clean:
 	find drivers -type f \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 
-.PHONY: modules modules_install tools tools_install dependencies test lint shell bench clean
+.PHONY: modules modules_install tools tools_install dependencies demo test lint shell bench clean

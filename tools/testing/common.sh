@@ -52,7 +52,8 @@ cached_apt() {
 
 update_cached_apt() (
 	lock_cache apt
-	cached_apt apt-get -q update
+	# A source that fails may be none that we need.
+	cached_apt apt-get -q update || true
 )
 
 # Shows a kernel build's "CC file" lines as a dot for every ten files.

@@ -68,6 +68,11 @@ far() {
 	fi
 }
 
+# near COMMAND...: its counterpart, for functions that are told where to run.
+near() {
+	"$@"
+}
+
 # far_cable [MTU]: va (192.0.2.1, 2001:db8::1) here, and vb (192.0.2.2,
 # 2001:db8::2) in the namespace "far".
 far_cable() {

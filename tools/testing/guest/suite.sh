@@ -71,7 +71,7 @@ refused() {
 
 run_suite() {
 	set -e
-	trap 'echo "# $1 stopped before its end"; exit 1' EXIT
+	trap 'echo "# the suite stopped before its end"; exit 1' EXIT
 	# shellcheck source=/dev/null
 	. "$1"
 	trap - EXIT

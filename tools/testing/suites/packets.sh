@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# What softhca puts on a cable, judged by scapy, zlib and tshark, and what it does
+# with packets that it must not accept.
+
+# requests ADDRESS FAR_ADDRESS TYPE: every kind of message, and so of answer.
+requests() {
+	cases "$1 $3" interop near0 "$(gid_index near0 "$1" "$3")" \
+		far0 "$(gid_index far0 "$2" "$3")" 16384
+}
+
+all_sent_are_captured() {
+	local sent
+
+	sent=$(cat /sys/class/infiniband/{near0,far0}/ports/1/hw_counters/tx_packets | paste -sd+)
+	same "$(tcpdump -r roce.pcap --count 2>/dev/null)" "$((sent)) packets"
+}
+
+# A line for each packet: its protocols, its opcode, and what tshark has against it.
+# Left alone, tshark takes random payloads for malformed messages of other protocols.
+decode() {
+	local guesses=(ethertype fcoib infiniband.eoib infiniband_sdp iser lnet nvme-rdma rpcordma
+		smb_direct smc)
+
+	tshark -n -r roce.pcap "${guesses[@]/#/--disable-protocol=}" \
+		-o ip.check_checksum:TRUE -o udp.check_checksum:TRUE \
+		-T fields -e frame.protocols -e infiniband.bth.opcode -e _ws.expert.message \
+		>decoded 2>tshark.log || cat tshark.log
+}
+
+# tshark_decodes PROTOCOLS
+tshark_decodes() {
+	# RC: each send, write, read and acknowledge opcode. UD: both sends.
+	same "$(grep "^eth:ethertype:$1" decoded | cut -f2 | sort -nu | xargs)" \
+		"$(seq -s ' ' 0 17) 100 101"
+	same "$(grep "^eth:ethertype:$1" decoded | cut -f3 | sort -u)" ''
+}
+
+modprobe softhca
+far_cable
+# Trains are then split, and their checksums filled in, before the capture sees them.
+ethtool -K va tx off gso off >/dev/null
+far ethtool -K vb tx off gso off >/dev/null
+adapter near0 va
+far adapter far0 vb
+eventually gid_index near0 2001:db8::1
+eventually gid_index far0 2001:db8::2
+
+tcpdump -Z root -i va -B 16384 -s 2048 -U --immediate-mode -w roce.pcap \
+	udp port 4791 or ether proto 0x8915 2>tcpdump.log &
+eventually grep -q listening tcpdump.log
+requests 192.0.2.1 192.0.2.2 v2
+requests 2001:db8::1 2001:db8::2 v2
+requests 192.0.2.1 192.0.2.2 v1
+check "the capture has every packet sent" eventually all_sent_are_captured
+kill $!
+
+decode &
+cases packets python3 "$SOFTHCA_TOP/tools/testing/suites/packets.py" roce.pcap \
+	"$(far cat /sys/class/net/vb/address)"
+wait $!
+check "tshark decodes RoCE v2 over IPv4" tshark_decodes ip:udp:infiniband
+check "tshark decodes RoCE v2 over IPv6" tshark_decodes ipv6:udp:infiniband
+check "tshark decodes RoCE v1" tshark_decodes infiniband
+
+TEST_ONLY=rc_read cases "after the bad packets" interop near0 "$(gid_index near0 192.0.2.1)" \
+	far0 "$(gid_index far0 192.0.2.2)" 16384

@@ -40,29 +40,12 @@ static struct ib_ah *create_ah(struct ib_mad_agent *mad, const struct ib_user_ma
 	return rdma_create_user_ah(mad->qp->pd, &path, NULL);
 }
 
-static int copy_data(struct ib_mad_send_buf *buf, const char __user *data)
-{
-	if (!buf->seg_count)
-		return copy_from_user(buf->mad + buf->hdr_len, data, buf->data_len) ? -EFAULT : 0;
-
-	for (int done = 0, number = 1; done < buf->data_len; done += buf->seg_size, number++) {
-		if (copy_from_user(ib_get_rmpp_segment(buf, number), data + done,
-				   min(buf->seg_size, buf->data_len - done)))
-			return -EFAULT;
-		cond_resched();
-	}
-	return 0;
-}
-
 static int fill(struct ib_mad_send_buf *buf, const struct umad_input *in)
 {
 	struct ib_rmpp_mad *mad = buf->mad;
-	int err = copy_data(buf, in->mad + buf->hdr_len);
+	size_t rest = in->size - IB_MGMT_RMPP_HDR;
 
-	if (err)
-		return err;
-	if (buf->hdr_len > IB_MGMT_RMPP_HDR &&
-	    copy_from_user(mad->data, in->mad + IB_MGMT_RMPP_HDR, buf->hdr_len - IB_MGMT_RMPP_HDR))
+	if (copy_from_user(buf->mad + IB_MGMT_RMPP_HDR, in->mad + IB_MGMT_RMPP_HDR, rest))
 		return -EFAULT;
 
 	mad->mad_hdr = in->start.mad;

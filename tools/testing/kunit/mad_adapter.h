@@ -28,6 +28,8 @@ struct mad_adapter {
 	int verdict;
 	/* Sends to this LID fail, and stop the QP. */
 	u16 bad_lid;
+	/* As rxe does: all receives are flushed first, and then the culprit too. */
+	bool flush_culprit;
 	bool stopped;
 
 	/* Guards the state and the queues. */
@@ -53,9 +55,15 @@ static void fake_complete(struct mad_adapter *adapter, struct ib_wc wc)
 	adapter->cq->comp_handler(adapter->cq, adapter->cq->cq_context);
 }
 
-static void fake_flush(struct mad_adapter *adapter, struct ib_cqe *cqe)
+static void fake_flush_receives(struct mad_adapter *adapter)
 {
-	fake_complete(adapter, (struct ib_wc){ .wr_cqe = cqe, .status = IB_WC_WR_FLUSH_ERR });
+	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR };
+	struct posted_recv recv;
+
+	while (kfifo_get(&adapter->receives, &recv)) {
+		wc.wr_cqe = recv.cqe;
+		fake_complete(adapter, wc);
+	}
 }
 
 static int fake_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
@@ -71,8 +79,10 @@ static int fake_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 	if (adapter->stopped) {
 		wc.status = IB_WC_WR_FLUSH_ERR;
 	} else if (sent.lid == adapter->bad_lid) {
-		wc.status = IB_WC_LOC_QP_OP_ERR;
+		wc.status = adapter->flush_culprit ? IB_WC_WR_FLUSH_ERR : IB_WC_LOC_QP_OP_ERR;
 		adapter->stopped = true;
+		if (adapter->flush_culprit)
+			fake_flush_receives(adapter);
 	} else {
 		kfifo_put(&adapter->wire, sent);
 	}
@@ -94,12 +104,11 @@ static int fake_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 			  struct ib_udata *udata)
 {
 	struct mad_adapter *adapter = to_adapter(qp->device);
-	struct posted_recv recv;
 
 	guard(spinlock_irqsave)(&adapter->lock);
 	adapter->stopped = attr->qp_state != IB_QPS_RTS;
-	while (attr->qp_state == IB_QPS_ERR && kfifo_get(&adapter->receives, &recv))
-		fake_flush(adapter, recv.cqe);
+	if (attr->qp_state == IB_QPS_ERR)
+		fake_flush_receives(adapter);
 	return 0;
 }
 
@@ -152,6 +161,22 @@ static int fake_immutable(struct ib_device *device, u32 port, struct ib_port_imm
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->gid_tbl_len = 1;
+	immutable->pkey_tbl_len = 1;
+	return 0;
+}
+
+static const union ib_gid mad_adapter_gid = { .raw = { 0xfe, 0x80, [15] = 1 } };
+
+static int fake_query_gid(struct ib_device *device, u32 port, int index, union ib_gid *gid)
+{
+	*gid = mad_adapter_gid;
+	return 0;
+}
+
+static int fake_query_pkey(struct ib_device *device, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = IB_DEFAULT_PKEY_FULL;
 	return 0;
 }
 
@@ -186,6 +211,8 @@ static const struct ib_device_ops mad_adapter_ops = {
 	.query_device = fake_query_device,
 	.query_port = fake_query_port,
 	.get_port_immutable = fake_immutable,
+	.query_gid = fake_query_gid,
+	.query_pkey = fake_query_pkey,
 	.process_mad = fake_process_mad,
 	.alloc_pd = fake_pd,
 	.dealloc_pd = fake_pd,
@@ -271,7 +298,7 @@ static void mad_adapter_receive(struct mad_adapter *adapter, u16 lid,
 }
 
 /* Lets the time pass until the next deadline, if there is one. */
-static bool mad_adapter_expire(struct mad_adapter *adapter)
+static inline bool mad_adapter_expire(struct mad_adapter *adapter)
 {
 	struct mad_qp *qp = mad_qp_of(&adapter->ibdev, 1);
 

@@ -129,6 +129,11 @@ static struct mad_packet *segment_of(u8 method, u64 tid, u32 number, u32 count)
 	return packet;
 }
 
+static struct mad_packet *announce(u32 payload)
+{
+	return rmpp_of(SET, 1, IB_MGMT_RMPP_TYPE_DATA, IB_MGMT_RMPP_FLAG_FIRST, 1, payload);
+}
+
 static struct mad_packet *ack_of(u64 tid, u32 segment, u32 window)
 {
 	return rmpp_of(SET | IB_MGMT_METHOD_RESP, tid, IB_MGMT_RMPP_TYPE_ACK, 0, segment, window);
@@ -368,6 +373,17 @@ static void a_wait_can_be_changed_or_cancelled(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, client->status, IB_WC_WR_FLUSH_ERR);
 }
 
+static void only_unique_sends_exclude_each_other(struct kunit *test)
+{
+	struct client *client = join_vendor(test, 0);
+	struct ib_mad_send_buf *twin = new_set(test, client, STRANGER, 0, NEVER_MS);
+
+	post_set(test, client, 0, NEVER_MS);
+	KUNIT_EXPECT_EQ(test, ibc_mad_post_unique(new_set(test, client, PEER, 0, NEVER_MS)), 0);
+	KUNIT_ASSERT_EQ(test, ibc_mad_post_unique(twin), -EINVAL);
+	KUNIT_EXPECT_EQ(test, ib_post_send_mad(twin, NULL), 0);
+}
+
 /* More sends than slots, and the tenth stops the QP. */
 static void a_failed_send_harms_no_other(struct kunit *test)
 {
@@ -389,6 +405,22 @@ static void a_failed_send_harms_no_other(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, client->completed, 3 * MAD_SEND_SLOTS);
 	KUNIT_EXPECT_EQ(test, culprit->status, IB_WC_LOC_QP_OP_ERR);
 	KUNIT_EXPECT_EQ(test, kfifo_len(&adapter->receives), MAD_RECV_SLOTS);
+}
+
+static void a_flushed_culprit_uses_up_its_retries(struct kunit *test)
+{
+	struct client *client = join_vendor(test, 0);
+	struct mad_adapter *adapter = test->priv;
+
+	adapter->bad_lid = PEER;
+	adapter->flush_culprit = true;
+	post_set(test, client, 0, 0);
+	KUNIT_EXPECT_EQ(test, client->status, IB_WC_WR_FLUSH_ERR);
+
+	post_set(test, client, 0, NEVER_MS);
+	for (int try = 0; try < 3; try++)
+		KUNIT_EXPECT_TRUE(test, mad_adapter_expire(adapter));
+	KUNIT_EXPECT_EQ(test, client->status, IB_WC_RESP_TIMEOUT_ERR);
 }
 
 static void rmpp_sends_within_the_window_and_retries_each(struct kunit *test)
@@ -545,7 +577,7 @@ static void rmpp_aborts_what_breaks_the_protocol(struct kunit *test)
 		expect_rmpp(test, 1, IB_MGMT_RMPP_TYPE_ABORT, cases[i].expected, 0);
 	}
 	/* The first segment announces one byte more than comes. */
-	arrive(test, PEER, rmpp_of(SET, 1, IB_MGMT_RMPP_TYPE_DATA, IB_MGMT_RMPP_FLAG_FIRST, 1, 235));
+	arrive(test, PEER, announce(235));
 	arrive(test, PEER, segment_of(SET, 1, 2, 2));
 	expect_rmpp(test, 2, IB_MGMT_RMPP_TYPE_ABORT, IB_MGMT_RMPP_STATUS_BAD_LEN, 0);
 
@@ -578,12 +610,16 @@ static void rmpp_forgets_abandoned_transfers(struct kunit *test)
 
 static void rmpp_stops_what_does_not_fit(struct kunit *test)
 {
+	const u32 longest = SZ_16M + 4 * DIV_ROUND_UP(SZ_16M, 216);
 	struct mad_qp *qp = qp_of(test);
 
 	join_vendor(test, 1);
-	arrive(test, PEER, rmpp_of(SET, 1, IB_MGMT_RMPP_TYPE_DATA, IB_MGMT_RMPP_FLAG_FIRST, 1,
-				   17 * SZ_1M));
+	arrive(test, PEER, announce(longest + 1));
 	expect_rmpp(test, 1, IB_MGMT_RMPP_TYPE_STOP, IB_MGMT_RMPP_STATUS_RESX, 0);
+	arrive(test, PEER, announce(U32_MAX));
+	expect_rmpp(test, 1, IB_MGMT_RMPP_TYPE_STOP, IB_MGMT_RMPP_STATUS_RESX, 0);
+	arrive(test, PEER, announce(longest));
+	expect_rmpp(test, 1, IB_MGMT_RMPP_TYPE_ACK, 0, 1);
 
 	/* As if other transfers had taken all the room but two segments. */
 	qp->segment_count = RMPP_MAX_SEGMENTS - 2;
@@ -610,7 +646,9 @@ static struct kunit_case mad_cases[] = {
 	KUNIT_CASE(malformed_mads_are_counted_and_dropped),
 	KUNIT_CASE(a_reply_must_match_and_precedes_the_completion),
 	KUNIT_CASE(a_wait_can_be_changed_or_cancelled),
+	KUNIT_CASE(only_unique_sends_exclude_each_other),
 	KUNIT_CASE(a_failed_send_harms_no_other),
+	KUNIT_CASE(a_flushed_culprit_uses_up_its_retries),
 	KUNIT_CASE(rmpp_sends_within_the_window_and_retries_each),
 	KUNIT_CASE(rmpp_repeats_a_request_that_gets_no_reply),
 	KUNIT_CASE(rmpp_sends_end_on_bad_acks_and_stops),

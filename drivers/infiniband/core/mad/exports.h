@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the MAD layer offers beyond <rdma/ib_mad.h>. */
+/*
+ * What the MAD layer offers beyond <rdma/ib_mad.h>.
+ *
+ * In a send buffer, the data of all RMPP segments follows the headers in one piece.
+ * So there is no ib_get_rmpp_segment(), and the kernel's own ib_umad, its only
+ * user, does not load on this core.
+ */
 #ifndef IBC_MAD_EXPORTS_H
 #define IBC_MAD_EXPORTS_H
 
@@ -21,8 +27,9 @@ enum ibc_mad_drop {
 atomic_long_t *ibc_mad_drops(struct ib_device *device, u32 port);
 
 /*
- * Posts one MAD as ib_post_send_mad() does, but fails with -EINVAL if the port
- * has a request pending with its TID and class, or such a reply to the same peer.
+ * Posts one MAD as ib_post_send_mad() does, but fails with -EINVAL if one that was
+ * posted this way is pending on the port, and is a request with the same TID and
+ * class, or such a reply to the same peer.
  */
 int ibc_mad_post_unique(struct ib_mad_send_buf *buf);
 

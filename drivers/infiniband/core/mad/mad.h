@@ -78,6 +78,7 @@ struct mad_agent {
  * @agent: its owner
  * @remote_qpn: the destination QP
  * @pkey_index: the partition
+ * @unique: posted by ibc_mad_post_unique()
  * @pending: posted, and its outcome still open
  * @entry: in mad_qp.sends while pending
  * @agent_link: in mad_agent.sends while pending
@@ -98,6 +99,7 @@ struct mad_send {
 	struct mad_agent *agent;
 	u32 remote_qpn;
 	u16 pkey_index;
+	bool unique;
 	bool pending;
 	struct mad_entry entry;
 	struct list_head agent_link;
@@ -151,6 +153,8 @@ struct mad_qp {
 	struct list_head free_send_slots;
 	/* Slots of both kinds that the adapter has. */
 	unsigned int posted;
+	/* A send has failed since the last start. */
+	bool blamed;
 	struct delayed_work recovery;
 
 	/* By the upper half of their TIDs. */
@@ -245,7 +249,7 @@ void mad_agent_hold(struct mad_agent *agent);
 void mad_agent_release(struct mad_agent *agent);
 
 /* send.c */
-struct mad_send *mad_send_find(struct mad_qp *qp, const struct mad_key *key);
+struct mad_send *mad_send_awaiting(struct mad_qp *qp, const struct mad_key *key);
 bool mad_send_wants_reply(const struct mad_send *send);
 void mad_send_next_packet(struct mad_send *send, struct mad_packet *packet);
 void mad_send_advance(struct mad_send *send);

@@ -85,8 +85,9 @@ void mad_qp_transmit(struct mad_qp *qp)
 static void send_failed(struct mad_qp *qp, struct mad_send *send, const struct ib_wc *wc)
 {
 	bool flushed = wc->status == IB_WC_WR_FLUSH_ERR;
-	bool innocent = flushed && qp->state != MAD_QP_RUNNING;
+	bool innocent = flushed && qp->blamed;
 
+	qp->blamed = true;
 	break_down(qp);
 	if (!send->pending)
 		return;
@@ -203,6 +204,7 @@ static int start(struct mad_qp *qp)
 	}
 
 	spin_lock_irq(&qp->lock);
+	qp->blamed = false;
 	if (qp->state == MAD_QP_DOWN)
 		qp->state = MAD_QP_RUNNING;
 	for (size_t i = 0; i < MAD_RECV_SLOTS; i++)

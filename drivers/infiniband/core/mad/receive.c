@@ -107,7 +107,7 @@ static void refuse(struct mad_qp *qp, struct mad_recv *recv)
 static struct delivery route(struct mad_qp *qp, struct mad_recv *recv, bool may_refuse)
 {
 	const struct mad_key key = key_of_recv(qp, recv), reverse = mad_key_reverse(&key);
-	struct mad_send *send = mad_send_find(qp, &reverse);
+	struct mad_send *send = mad_send_awaiting(qp, &reverse);
 	bool rmpp = ibc_mad_is_rmpp(&recv->packet.mad);
 	struct delivery to = {};
 

@@ -111,19 +111,24 @@ static void evict(struct mad_qp *qp)
 	forget(rx);
 }
 
-static bool too_long(const struct mad_recv *segment, u32 segments)
+/* How much data the message has at least, going by this segment. */
+static s64 least_data(const struct mad_recv *segment)
 {
-	return segments > DIV_ROUND_UP(IBC_MAD_MAX_DATA, IB_MGMT_MAD_SIZE - data_offset(segment));
+	const struct ib_rmpp_hdr *hdr = header(segment);
+	u32 payload = be32_to_cpu(hdr->paylen_newwin), number = be32_to_cpu(hdr->seg_num);
+	s64 class_header = data_offset(segment) - IB_MGMT_RMPP_HDR;
+	s64 room = IB_MGMT_RMPP_DATA - class_header;
+
+	if (hdr->rmpp_rtime_flags & IB_MGMT_RMPP_FLAG_LAST)
+		return (number - 1) * room + payload - class_header;
+	if (number == 1 && payload)
+		return payload - ((payload - 1) / IB_MGMT_RMPP_DATA + 1) * class_header;
+	return number * room;
 }
 
 static bool has_room(struct mad_qp *qp, const struct mad_recv *segment)
 {
-	const struct ib_rmpp_hdr *hdr = header(segment);
-	u32 number = be32_to_cpu(hdr->seg_num);
-
-	if (number == 1)
-		number = be32_to_cpu(hdr->paylen_newwin) / IB_MGMT_RMPP_DATA;
-	return qp->segment_count < RMPP_MAX_SEGMENTS && !too_long(segment, number);
+	return qp->segment_count < RMPP_MAX_SEGMENTS && least_data(segment) <= IBC_MAD_MAX_DATA;
 }
 
 static struct rmpp_reception *begin(struct mad_agent *agent, const struct mad_key *key,

@@ -10,12 +10,20 @@ static struct mad_send *to_mad_send(struct ib_mad_send_buf *buf)
 	return container_of(buf, struct mad_send, buf);
 }
 
-struct mad_send *mad_send_find(struct mad_qp *qp, const struct mad_key *key)
+/* The oldest send with this key that expects a reply or an acknowledgment. */
+struct mad_send *mad_send_awaiting(struct mad_qp *qp, const struct mad_key *key)
 {
+	struct rb_node *node;
+
 	lockdep_assert_held(&qp->lock);
 
-	return rb_entry_safe(rb_find(key, &qp->sends, mad_entry_compare), struct mad_send,
-			     entry.node);
+	rb_for_each(node, key, &qp->sends, mad_entry_compare) {
+		struct mad_send *send = rb_entry(node, struct mad_send, entry.node);
+
+		if (send->buf.timeout_ms || send->buf.seg_count)
+			return send;
+	}
+	return NULL;
 }
 
 bool mad_send_wants_reply(const struct mad_send *send)
@@ -169,12 +177,6 @@ struct ib_mad_send_buf *ib_create_send_mad(struct ib_mad_agent *agent, u32 remot
 }
 EXPORT_SYMBOL(ib_create_send_mad);
 
-void *ib_get_rmpp_segment(struct ib_mad_send_buf *buf, int number)
-{
-	return buf->mad + buf->hdr_len + (number - 1) * buf->seg_size;
-}
-EXPORT_SYMBOL(ib_get_rmpp_segment);
-
 void ib_free_send_mad(struct ib_mad_send_buf *buf)
 {
 	struct mad_send *send = to_mad_send(buf);
@@ -206,11 +208,17 @@ static int compare_without_peer(const void *key, const struct rb_node *node)
 		      offsetof(struct mad_key, lid));
 }
 
-static bool is_pending(struct mad_qp *qp, const struct mad_key *key)
+/* An RMPP acknowledgment has the key of the reply that follows it, and must not count. */
+static bool is_duplicate(struct mad_qp *qp, const struct mad_key *key)
 {
-	if (key->is_reply)
-		return mad_send_find(qp, key);
-	return rb_find(key, &qp->sends, compare_without_peer);
+	int (*compare)(const void *key, const struct rb_node *node);
+	struct rb_node *node;
+
+	compare = key->is_reply ? mad_entry_compare : compare_without_peer;
+	rb_for_each(node, key, &qp->sends, compare)
+		if (rb_entry(node, struct mad_send, entry.node)->unique)
+			return true;
+	return false;
 }
 
 static void begin(struct mad_send *send, const struct mad_key *key)
@@ -250,10 +258,11 @@ static int post(struct mad_send *send, bool unique)
 	if (agent->public.rmpp_version && !ib_is_mad_class_rmpp(key.mgmt_class))
 		return -EINVAL;
 
+	send->unique = unique;
 	spin_lock_irqsave(&qp->lock, flags);
 	if (agent->closing)
 		err = -ENODEV;
-	else if (unique && is_pending(qp, &key))
+	else if (unique && is_duplicate(qp, &key))
 		err = -EINVAL;
 	else
 		begin(send, &key);
@@ -300,7 +309,9 @@ int ib_modify_mad(struct ib_mad_send_buf *buf, u32 timeout_ms)
 	spin_lock_irqsave(&qp->lock, flags);
 	pending = send->pending;
 	if (pending) {
-		buf->timeout_ms = timeout_ms;
+		/* A send that wanted no reply does not come to want one. */
+		if (buf->timeout_ms)
+			buf->timeout_ms = timeout_ms;
 		if (timeout_ms)
 			mad_send_advance(send);
 		else

@@ -84,11 +84,10 @@ struct message {
 
 #define DATA_OFFSET offsetof(struct message, mad.data)
 
-/* Room for the longest, of which only the pages in use cost memory. */
-static struct message *new_message(void)
+/* Gives a message, or NULL, room for @size bytes in all. */
+static struct message *resize(struct message *message, size_t size)
 {
-	struct message *message = calloc(1, sizeof(*message) + MAX_DATA);
-
+	message = realloc(message, size);
 	if (!message)
 		err(EXIT_FAILURE, NULL);
 	return message;
@@ -125,10 +124,18 @@ static int open_agent(const struct port *port, const struct options *options, __
 	err(EXIT_FAILURE, "cannot register an agent on %s port %u", port->device, port->number);
 }
 
-static size_t receive(int fd, const struct port *port, struct message *message)
+/* Reads into *@message, which is reallocated to fit. Returns the size. */
+static size_t receive(int fd, const struct port *port, struct message **message)
 {
-	ssize_t size = read(fd, message, sizeof(*message) + MAX_DATA);
+	ssize_t size = DATA_OFFSET + MAD_DATA;
 
+	*message = resize(*message, size);
+	size = read(fd, *message, size);
+	if (size < 0 && errno == ENOSPC) {
+		size = (*message)->header.length;
+		*message = resize(*message, size);
+		size = read(fd, *message, size);
+	}
 	if (size < 0 && errno == EIO)
 		errx(EXIT_FAILURE, "%s was removed", port->device);
 	if (size < 0)
@@ -155,9 +162,10 @@ static int show_flags(const struct port *ports, size_t count, const struct optio
 }
 
 /* Returns whether the message was a request, and has been answered. */
-static bool serve_one(int fd, const struct port *port, struct message *message)
+static bool serve_one(int fd, const struct port *port, struct message **buffer)
 {
-	size_t size = receive(fd, port, message);
+	size_t size = receive(fd, port, buffer);
+	struct message *message = *buffer;
 	struct ib_user_mad_hdr *header = &message->header;
 	struct vendor_mad *mad = &message->mad;
 	bool rmpp = mad->rmpp_flags & RMPP_ACTIVE;
@@ -182,15 +190,16 @@ static bool serve_one(int fd, const struct port *port, struct message *message)
 	return true;
 }
 
-/* Closing the file cancels a reply that has not left yet, and nothing says when it has. */
+/* Closing the file would cancel a long reply, and nothing says when that has arrived. */
 static void linger(const struct message *last)
 {
-	sleep(last->header.timeout_ms ? SEGMENT_TIMEOUT_MS * SEGMENT_RETRIES / 1000 : 0);
+	if (last->mad.rmpp_flags & RMPP_ACTIVE)
+		sleep(SEGMENT_TIMEOUT_MS * SEGMENT_RETRIES / 1000);
 }
 
 static int serve(const struct port *ports, size_t count, const struct options *options)
 {
-	struct message *message = new_message();
+	struct message *message = NULL;
 	struct pollfd *files = calloc(count, sizeof(*files));
 	unsigned int answered = 0;
 
@@ -208,7 +217,7 @@ static int serve(const struct port *ports, size_t count, const struct options *o
 		if (poll(files, count, -1) < 0)
 			err(EXIT_FAILURE, "poll");
 		for (size_t i = 0; i < count; i++) {
-			if (files[i].revents && serve_one(files[i].fd, &ports[i], message) &&
+			if (files[i].revents && serve_one(files[i].fd, &ports[i], &message) &&
 			    options->count && ++answered == options->count) {
 				linger(message);
 				free(message);
@@ -229,7 +238,7 @@ static double now_ms(void)
 
 static struct message *new_request(const struct route *route, const struct options *options)
 {
-	struct message *request = new_message();
+	struct message *request = resize(NULL, DATA_OFFSET + options->size);
 
 	request->header = (struct ib_user_mad_hdr){
 		.timeout_ms = options->timeout_ms,
@@ -256,11 +265,12 @@ static struct message *new_request(const struct route *route, const struct optio
 
 /* Sends the request and waits. Returns what went wrong, or NULL. */
 static const char *exchange(int fd, const struct port *port, struct message *request,
-			    size_t size, struct message *reply)
+			    size_t size, struct message **buffer)
 {
 	bool rmpp = request->mad.rmpp_flags;
 	double limit = now_ms() + request->header.timeout_ms * (request->header.retries + 1.0) +
 		       (rmpp ? RMPP_GRACE_MS : GRACE_MS);
+	const struct message *reply;
 	size_t received;
 
 	if (write(fd, request, DATA_OFFSET + size) < 0) {
@@ -274,7 +284,8 @@ static const char *exchange(int fd, const struct port *port, struct message *req
 
 		if (left < 0 || !poll(&file, 1, left < INT_MAX ? (int)left : -1))
 			return "the transfer failed";
-		received = receive(fd, port, reply);
+		received = receive(fd, port, buffer);
+		reply = *buffer;
 	} while ((uint32_t)be64toh(reply->mad.tid) != be64toh(request->mad.tid));
 
 	if (reply->header.status)
@@ -290,9 +301,9 @@ static const char *exchange(int fd, const struct port *port, struct message *req
 
 static int ping(const struct port *ports, size_t count, const struct options *options)
 {
-	struct route route = find_route(ports, count, options->device, options->gid_index,
-					options->address);
-	struct message *request = new_request(&route, options), *reply = new_message();
+	struct route route = find_route(ports, count, options->device || count == 1,
+					options->gid_index, options->address);
+	struct message *request = new_request(&route, options), *reply = NULL;
 	char source[INET6_ADDRSTRLEN], peer[INET6_ADDRSTRLEN];
 	unsigned int total = options->count ?: 3, answered = 0;
 	int fd = open_agent(route.port, options, 0);
@@ -309,7 +320,7 @@ static int ping(const struct port *ports, size_t count, const struct options *op
 			poll(NULL, 0, options->interval_ms);
 		request->mad.tid = htobe64(sent + 1);
 		start = now_ms();
-		failure = exchange(fd, route.port, request, options->size, reply);
+		failure = exchange(fd, route.port, request, options->size, &reply);
 		if (failure)
 			printf("seq=%u %s\n", sent + 1, failure);
 		else

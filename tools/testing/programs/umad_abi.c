@@ -346,6 +346,7 @@ TEST(write_checks_its_input)
 		message->method = GET_RESP;
 	}
 	CHECK_EQ(unregister(near, 0), 0);
+	round_trip();
 	CHECK(!readable(near, 0));
 }
 

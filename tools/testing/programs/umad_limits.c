@@ -87,6 +87,7 @@ TEST(pending_sends_are_bounded)
 	CHECK_ERRNO(write(near, message, HEADERS), ENOBUFS);
 	get_timeout(near);
 	put(near, message, 0);
+	round_trip();
 }
 
 static void *read_until_removed(void *fd)

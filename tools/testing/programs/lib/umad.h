@@ -162,7 +162,10 @@ static inline void echo(int fd, struct message *message, size_t size)
 	put(fd, message, size);
 }
 
-/* Once the far core has refused a Get that nobody serves, all before it have arrived. */
+/*
+ * Once the far core has refused a Get that nobody serves, all before it have
+ * arrived, and cannot stray into the next test.
+ */
 static inline void round_trip(void)
 {
 	struct message *request = new_message(GET, 1, 500, 0);

@@ -77,7 +77,7 @@ stock_ones_are_refused() {
 	local module
 
 	modprobe ib_core
-	for module in ib_uverbs ib_cm; do
+	for module in ib_uverbs ib_cm ib_umad; do
 		refused 'Unknown symbol' insmod \
 			"/lib/modules/$(uname -r)/kernel/drivers/infiniband/core/$module.ko"
 	done

@@ -4,8 +4,8 @@
 #define SHCA_RAW_HEADERS_H
 
 #include <linux/skbuff.h>
-
-#include "device.h"
+#include <rdma/ib_verbs.h>
+#include <uapi/rdma/softhca-abi.h>
 
 /* The fields that a rule can match. They are compared a word at a time. */
 union shca_flow_key {

@@ -72,7 +72,13 @@ static int shca_query_port(struct ib_device *ibdev, u32 port, struct ib_port_att
 	if (!active)
 		attr->phys_state = netif_running(dev->ndev) ? IB_PORT_PHYS_STATE_POLLING :
 							      IB_PORT_PHYS_STATE_DISABLED;
-	return ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width);
+
+	/* Asking takes RTNL, and the stock core logs each answer of "unknown". */
+	if (!atomic_xchg(&dev->rate_known, true))
+		ib_get_eth_speed(ibdev, port, &dev->speed, &dev->width);
+	attr->active_speed = READ_ONCE(dev->speed);
+	attr->active_width = READ_ONCE(dev->width);
+	return 0;
 }
 
 static int shca_get_port_immutable(struct ib_device *ibdev, u32 port,
@@ -196,6 +202,8 @@ static void describe(struct shca_device *dev)
 
 	strscpy(ibdev->node_desc, "softhca", sizeof(ibdev->node_desc));
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, dev->ndev->dev_addr);
+	dev->speed = IB_SPEED_SDR;
+	dev->width = IB_WIDTH_1X;
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();

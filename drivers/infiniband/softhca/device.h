@@ -63,6 +63,11 @@ struct shca_device {
 	atomic_t objects[SHCA_OBJECT_KINDS];
 	struct shca_counters __percpu *counters;
 
+	/* Read from the interface at the first query after each change of it. */
+	atomic_t rate_known;
+	u16 speed;
+	u8 width;
+
 	/* Written under RTNL. */
 	bool attached;
 	bool active;

@@ -48,6 +48,7 @@ static bool read_interface(struct shca_device *dev)
 {
 	bool was_active = dev->active;
 
+	atomic_set(&dev->rate_known, false);
 	WRITE_ONCE(dev->mtu, iboe_get_mtu(dev->ndev->mtu) ?: IB_MTU_256);
 	WRITE_ONCE(dev->active, netif_running(dev->ndev) && netif_oper_up(dev->ndev));
 	return dev->active != was_active;

@@ -11,8 +11,9 @@ struct whole_event {
 	struct counted_id *owner;
 	struct ibv_sa_path_rec primary;
 	struct ibv_sa_path_rec alternate;
-	_Alignas(uint64_t) uint8_t data[IB_CM_RTU_PRIVATE_DATA_SIZE];
-	_Alignas(uint64_t) uint8_t info[IB_CM_REJ_ARI_LENGTH];
+	/* Programs cast these to their own structures. */
+	uint8_t data[IB_CM_RTU_PRIVATE_DATA_SIZE] __attribute__((aligned(8)));
+	uint8_t info[IB_CM_REJ_ARI_LENGTH] __attribute__((aligned(8)));
 };
 
 static void decode_req(struct whole_event *whole, const struct ib_ucm_event_resp *response)

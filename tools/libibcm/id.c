@@ -7,14 +7,13 @@
 
 struct counted_id *id_alloc(struct ib_cm_device *device)
 {
-	struct counted_id *id = malloc(sizeof(*id));
+	struct counted_id *id = calloc(1, sizeof(*id));
 
-	if (id)
-		*id = (struct counted_id){
-			.id.device = device,
-			.lock = PTHREAD_MUTEX_INITIALIZER,
-			.acked = PTHREAD_COND_INITIALIZER,
-		};
+	if (!id)
+		return NULL;
+	id->id.device = device;
+	pthread_mutex_init(&id->lock, NULL);
+	pthread_cond_init(&id->acked, NULL);
 	return id;
 }
 

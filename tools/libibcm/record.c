@@ -8,23 +8,24 @@
 #define SAME(field) .field = from->field
 
 /* The two forms of a path differ only in the order and the width of their fields. */
-#define PATH_FIELDS								\
+#define PATH_FIELDS {								\
 	SAME(slid), SAME(dlid), SAME(pkey), SAME(sl), SAME(flow_label),		\
 	SAME(hop_limit), SAME(traffic_class), SAME(raw_traffic), SAME(reversible), \
 	SAME(numb_path), SAME(preference), SAME(mtu), SAME(mtu_selector),	\
 	SAME(rate), SAME(rate_selector), SAME(packet_life_time),		\
-	SAME(packet_life_time_selector)
+	SAME(packet_life_time_selector),					\
+}
 
 void path_to_kernel(struct ib_user_path_rec *to, const struct ibv_sa_path_rec *from)
 {
-	*to = (struct ib_user_path_rec){ PATH_FIELDS };
+	*to = (struct ib_user_path_rec)PATH_FIELDS;
 	memcpy(to->sgid, &from->sgid, sizeof(to->sgid));
 	memcpy(to->dgid, &from->dgid, sizeof(to->dgid));
 }
 
 void path_from_kernel(struct ibv_sa_path_rec *to, const struct ib_user_path_rec *from)
 {
-	*to = (struct ibv_sa_path_rec){ PATH_FIELDS };
+	*to = (struct ibv_sa_path_rec)PATH_FIELDS;
 	memcpy(&to->sgid, from->sgid, sizeof(to->sgid));
 	memcpy(&to->dgid, from->dgid, sizeof(to->dgid));
 }

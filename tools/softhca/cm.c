@@ -64,6 +64,7 @@ struct adapter {
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ib_cm_device *cm;
+	struct ib_cm_id *listener;
 };
 
 struct connection {
@@ -85,6 +86,16 @@ static struct {
 	/* Only data is awaited. */
 	bool echoing;
 } progress;
+
+/* Zeroed, and never null. */
+static void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		err(EXIT_FAILURE, NULL);
+	return memory;
+}
 
 static void end(struct connection *conn)
 {
@@ -121,10 +132,8 @@ static uint32_t random_word(void)
 
 static struct connection *new_connection(struct ib_cm_id *id, const union ibv_gid *peer)
 {
-	struct connection *conn = calloc(1, sizeof(*conn));
+	struct connection *conn = allocate(1, sizeof(*conn));
 
-	if (!conn)
-		err(EXIT_FAILURE, NULL);
 	conn->id = id;
 	conn->echo.first_psn = random_word() & PSN_MASK;
 	id->context = conn;
@@ -227,7 +236,7 @@ static bool on_req(struct adapter *adapter, struct connection *conn, struct ib_c
 static bool disconnect(struct connection *conn)
 {
 	progress.echoing = false;
-	return !ib_cm_send_dreq(conn->id, NULL, 0) || fail(conn, "cannot disconnect: %m");
+	return !ib_cm_send_dreq(conn->id, NULL, 0) || fail(conn, "cannot send the DREQ: %m");
 }
 
 static bool on_rep(struct connection *conn, struct ib_cm_event *event)
@@ -373,7 +382,7 @@ static void take_completions(struct adapter *adapter)
 /* Until @wanted connections have ended, or for ever if that is 0. */
 static int run_events(struct adapter *adapters, size_t count, unsigned int wanted)
 {
-	struct pollfd files[count][2];
+	struct pollfd (*files)[2] = allocate(count, sizeof(*files));
 
 	for (size_t i = 0; i < count; i++) {
 		files[i][0] = (struct pollfd){ .fd = adapters[i].cm->fd, .events = POLLIN };
@@ -393,6 +402,7 @@ static int run_events(struct adapter *adapters, size_t count, unsigned int wante
 				take_completions(&adapters[i]);
 		}
 	}
+	free(files);
 	return progress.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -418,9 +428,7 @@ static size_t open_adapters(const char *name, struct adapter **adapters)
 	if (access("/sys/class/infiniband_cm", F_OK))
 		errx(EXIT_FAILURE, "ib_ucm is not loaded; try: modprobe ib_ucm");
 	devices = ibv_get_device_list(&total);
-	*adapters = calloc(total + 1, sizeof(**adapters));
-	if (!*adapters)
-		err(EXIT_FAILURE, NULL);
+	*adapters = allocate(total + 1, sizeof(**adapters));
 	for (int i = 0; i < total; i++)
 		if (!name || !strcmp(name, ibv_get_device_name(devices[i])))
 			open_adapter(*adapters + count++, devices[i]);
@@ -443,22 +451,22 @@ static struct ib_cm_id *new_id(struct adapter *adapter)
 
 static int run_listen(struct adapter *adapters, size_t count, const struct options *options)
 {
-	struct ib_cm_id *ids[count];
 	uint64_t service_id, mask;
 
 	for (size_t i = 0; i < count; i++) {
-		ids[i] = new_id(&adapters[i]);
-		if (!ib_cm_listen(ids[i], htobe64(options->service_id), htobe64(options->mask)))
+		adapters[i].listener = new_id(&adapters[i]);
+		if (!ib_cm_listen(adapters[i].listener, htobe64(options->service_id),
+				  htobe64(options->mask)))
 			continue;
 		if (errno == EBUSY)
-			errx(EXIT_FAILURE, "another listener on %s has that service id, or part of it",
+			errx(EXIT_FAILURE, "another listener on %s has one of these service ids",
 			     adapters[i].name);
 		if (errno == EINVAL)
 			errx(EXIT_FAILURE, "that covers reserved service ids; see softhca-cm(1)");
 		err(EXIT_FAILURE, "cannot listen on %s", adapters[i].name);
 	}
 	for (size_t i = 0; i < count; i++) {
-		service_id = service_of(ids[i], &mask);
+		service_id = service_of(adapters[i].listener, &mask);
 		printf("listening on %s: service id 0x%016" PRIx64 ", mask 0x%016" PRIx64 "\n",
 		       adapters[i].name, service_id, mask);
 	}
@@ -469,7 +477,7 @@ static int run_listen(struct adapter *adapters, size_t count, const struct optio
 static struct adapter *find_path(struct adapter *adapters, size_t count,
 				 const struct options *options, struct ibv_sa_path_rec *path)
 {
-	struct port ports[count];
+	struct port *ports = allocate(count, sizeof(*ports));
 	struct ibv_gid_entry source;
 	struct adapter *adapter;
 	struct route route;
@@ -490,9 +498,11 @@ static struct adapter *find_path(struct adapter *adapters, size_t count,
 		.hop_limit = 64,
 		.mtu = port_mtu(adapter, route.port->number),
 		.packet_life_time = PACKET_LIFE_TIME,
-		.preference = source.gid_type == IBV_GID_TYPE_ROCE_V1 ? IB_CM_PREFERENCE_ROCE_V1 : 0,
 	};
+	if (source.gid_type == IBV_GID_TYPE_ROCE_V1)
+		path->preference = IB_CM_PREFERENCE_ROCE_V1;
 	memcpy(&path->dgid, &route.destination, sizeof(path->dgid));
+	free(ports);
 	return adapter;
 }
 
@@ -578,7 +588,9 @@ static int run_cm(int argc, char **argv)
 		{ "timeout", required_argument, NULL, 't' },
 		{}
 	};
-	struct options options = { .gid_index = -1, .size = 4096, .timeout_ms = 1000, .retries = 4 };
+	struct options options = {
+		.gid_index = -1, .size = 4096, .timeout_ms = 1000, .retries = 4
+	};
 	bool listens = argc > 1 && !strcmp(argv[1], "listen");
 	bool connects = argc > 1 && !strcmp(argv[1], "connect");
 	struct adapter *adapters;

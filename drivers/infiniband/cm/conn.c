@@ -28,37 +28,50 @@ void cm_conn_put(struct cm_conn *conn)
 /* Keeps the owner from destroying @conn until cm_handler_leave(), unless it has begun to. */
 bool cm_handler_enter(struct cm_conn *conn)
 {
-	guard(spinlock_irqsave)(&conn->lock);
-	if (conn->closed)
-		return false;
-	conn->handlers++;
-	return true;
+	bool open;
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->lock, flags);
+	open = !conn->closed;
+	conn->handlers += open;
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return open;
 }
 
 void cm_handler_leave(struct cm_conn *conn)
 {
-	guard(spinlock_irqsave)(&conn->lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->lock, flags);
 	if (!--conn->handlers && conn->closed) {
 		/* wake_up_var() looks for sleepers without a barrier of its own. */
 		smp_mb();
 		wake_up_var(&conn->handlers);
 	}
+	spin_unlock_irqrestore(&conn->lock, flags);
 }
 
 static bool handlers_have_left(struct cm_conn *conn)
 {
-	guard(spinlock_irqsave)(&conn->lock);
-	return !conn->handlers;
+	unsigned long flags;
+	bool left;
+
+	spin_lock_irqsave(&conn->lock, flags);
+	left = !conn->handlers;
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return left;
 }
 
 static struct cm_notice *next_notice(struct cm_conn *conn)
 {
 	struct cm_notice *notice;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&conn->lock);
+	spin_lock_irqsave(&conn->lock, flags);
 	notice = list_first_entry_or_null(&conn->notices, struct cm_notice, entry);
 	if (notice)
 		list_del(&notice->entry);
+	spin_unlock_irqrestore(&conn->lock, flags);
 	return notice;
 }
 
@@ -75,12 +88,13 @@ static int report(struct cm_conn *conn, struct cm_notice *notice)
 
 	/* The id is idle again, so its owner may give it another route meanwhile. */
 	if (notice->type == IB_CM_SIDR_REP_RECEIVED) {
-		guard(spinlock_irqsave)(&conn->lock);
+		spin_lock_irq(&conn->lock);
 		route = conn->route;
 		if (route) {
 			kref_get(&route->kref);
 			event.param.sidr_rep_rcvd.sgid_attr = route->attr.grh.sgid_attr;
 		}
+		spin_unlock_irq(&conn->lock);
 	}
 	error = conn->id.cm_handler(&conn->id, &event);
 	cm_route_put(route);
@@ -143,8 +157,9 @@ struct cm_conn *cm_conn_create(struct cm_device *dev, ib_cm_handler handler, voi
 	for (int kind = 0; kind < CM_NAME_KINDS; kind++)
 		RB_CLEAR_NODE(&conn->names[kind].node);
 
-	guard(spinlock_irqsave)(&conn->lock);
+	spin_lock_irq(&conn->lock);
 	cm_choose_local_id(conn);
+	spin_unlock_irq(&conn->lock);
 	return conn;
 }
 
@@ -178,8 +193,9 @@ void cm_conn_close(struct cm_conn *conn, int error)
 
 struct ib_cm_id *ib_create_cm_id(struct ib_device *device, ib_cm_handler cm_handler, void *context)
 {
-	struct cm_conn *conn = cm_conn_create(cm_device_of(device), cm_handler, context, GFP_KERNEL);
+	struct cm_conn *conn;
 
+	conn = cm_conn_create(cm_device_of(device), cm_handler, context, GFP_KERNEL);
 	return IS_ERR(conn) ? ERR_CAST(conn) : &conn->id;
 }
 EXPORT_SYMBOL(ib_create_cm_id);

@@ -56,6 +56,7 @@ static const struct net *listening_net(struct cm_conn *conn)
 static int listen_locked(struct cm_conn *conn, __be64 service_id, __be64 mask)
 {
 	bool taken;
+	int error;
 
 	service_id &= mask;
 	if (service_id == IB_CM_ASSIGN_SERVICE_ID) {
@@ -66,16 +67,16 @@ static int listen_locked(struct cm_conn *conn, __be64 service_id, __be64 mask)
 	}
 	taken = find_overlap(conn->dev, service_id, mask, listening_net(conn));
 
-	guard(spinlock_irqsave)(&conn->lock);
-	if (!cm_can_step(conn, CM_LISTEN))
-		return -EINVAL;
-	if (taken)
-		return -EBUSY;
-	conn->id.service_id = service_id;
-	conn->service_mask = mask;
-	conn->sharers = 1;
-	hlist_add_head(&conn->listen_entry, list_for(conn->dev, service_id, mask));
-	return cm_step(conn, CM_LISTEN, NULL);
+	spin_lock_irq(&conn->lock);
+	error = taken && cm_can_step(conn, CM_LISTEN) ? -EBUSY : cm_step(conn, CM_LISTEN, NULL);
+	if (!error) {
+		conn->id.service_id = service_id;
+		conn->service_mask = mask;
+		conn->sharers = 1;
+		hlist_add_head(&conn->listen_entry, list_for(conn->dev, service_id, mask));
+	}
+	spin_unlock_irq(&conn->lock);
+	return error;
 }
 
 int ibc_cm_listen_masked(struct ib_cm_id *id, __be64 service_id, __be64 service_mask)
@@ -96,9 +97,13 @@ EXPORT_SYMBOL(ib_cm_listen);
 __be64 ibc_cm_service_mask(struct ib_cm_id *id)
 {
 	struct cm_conn *conn = to_cm_conn(id);
+	unsigned long flags;
+	__be64 mask;
 
-	guard(spinlock_irqsave)(&conn->lock);
-	return conn->service_mask;
+	spin_lock_irqsave(&conn->lock, flags);
+	mask = conn->service_mask;
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return mask;
 }
 EXPORT_SYMBOL_GPL(ibc_cm_service_mask);
 

@@ -55,18 +55,21 @@ static void add_locked(struct cm_conn *conn, const struct cm_key *key)
 struct cm_conn *cm_name_find(struct cm_device *dev, const struct cm_key *key)
 {
 	struct cm_conn *conn;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&dev->names_lock);
+	spin_lock_irqsave(&dev->names_lock, flags);
 	conn = find_locked(dev, key);
 	if (conn)
 		kref_get(&conn->kref);
+	spin_unlock_irqrestore(&dev->names_lock, flags);
 	return conn;
 }
 
 void cm_name_add(struct cm_conn *conn, const struct cm_key *key)
 {
-	guard(spinlock)(&conn->dev->names_lock);
+	spin_lock(&conn->dev->names_lock);
 	add_locked(conn, key);
+	spin_unlock(&conn->dev->names_lock);
 }
 
 /* Returns null, or a reference to the other connection that has this name. */
@@ -74,20 +77,23 @@ struct cm_conn *cm_name_claim(struct cm_conn *conn, const struct cm_key *key)
 {
 	struct cm_conn *holder;
 
-	guard(spinlock)(&conn->dev->names_lock);
+	spin_lock(&conn->dev->names_lock);
 	holder = find_locked(conn->dev, key);
-	if (holder && holder != conn) {
+	if (holder == conn)
+		holder = NULL;
+	if (holder)
 		kref_get(&holder->kref);
-		return holder;
-	}
-	add_locked(conn, key);
-	return NULL;
+	else
+		add_locked(conn, key);
+	spin_unlock(&conn->dev->names_lock);
+	return holder;
 }
 
 void cm_name_drop(struct cm_conn *conn, enum cm_name_kind kind)
 {
-	guard(spinlock)(&conn->dev->names_lock);
+	spin_lock(&conn->dev->names_lock);
 	drop_locked(conn, kind);
+	spin_unlock(&conn->dev->names_lock);
 }
 
 /* Whoever knows the id can end the connection, so it is hard to guess. */
@@ -95,12 +101,13 @@ void cm_choose_local_id(struct cm_conn *conn)
 {
 	struct cm_key key = { .kind = CM_NAME_LOCAL_ID };
 
-	guard(spinlock)(&conn->dev->names_lock);
+	spin_lock(&conn->dev->names_lock);
 	do
 		key.number = get_random_u32();
 	while (!key.number || find_locked(conn->dev, &key));
 	add_locked(conn, &key);
 	conn->id.local_id = cpu_to_be32(key.number);
+	spin_unlock(&conn->dev->names_lock);
 }
 
 /*
@@ -111,12 +118,15 @@ int cm_claim_local_qp(struct cm_conn *conn, u32 qpn)
 {
 	struct cm_key key = { .kind = CM_NAME_LOCAL_QP, .number = qpn };
 	struct cm_conn *holder;
+	int error = 0;
 
-	guard(spinlock)(&conn->dev->names_lock);
+	spin_lock(&conn->dev->names_lock);
 	holder = find_locked(conn->dev, &key);
 	if (holder && conn->user.net &&
 	    (!holder->user.net || !uid_eq(holder->user.uid, conn->user.uid)))
-		return -EADDRINUSE;
-	add_locked(conn, &key);
-	return 0;
+		error = -EADDRINUSE;
+	else
+		add_locked(conn, &key);
+	spin_unlock(&conn->dev->names_lock);
+	return error;
 }

@@ -53,7 +53,8 @@ static int attr_for_rts(const struct cm_conn *conn, struct ib_qp_attr *attr)
 
 	attr->sq_psn = terms->sq_psn;
 	if (terms->qp_type != IB_QPT_UC) {
-		attr->timeout = cm_ack_timeout(conn->route->packet_life_time, terms->peer_ack_delay);
+		attr->timeout = cm_ack_timeout(conn->route->packet_life_time,
+					       terms->peer_ack_delay);
 		mask |= IB_QP_TIMEOUT;
 	}
 	if (terms->qp_type == IB_QPT_RC || terms->qp_type == IB_QPT_XRC_INI) {
@@ -73,10 +74,11 @@ static int attr_for_rts(const struct cm_conn *conn, struct ib_qp_attr *attr)
 int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr, int *qp_attr_mask)
 {
 	struct cm_conn *conn = to_cm_conn(cm_id);
+	unsigned long flags;
+	int mask = 0;
 	u32 state;
-	int mask;
 
-	guard(spinlock_irqsave)(&conn->lock);
+	spin_lock_irqsave(&conn->lock, flags);
 	state = BIT(cm_id->state);
 	if (qp_attr->qp_state == IB_QPS_INIT && state & (KNOWS_PEER | CM_AWAITS_REP))
 		mask = attr_for_init(conn, qp_attr);
@@ -84,7 +86,8 @@ int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr, int *
 		mask = attr_for_rtr(conn, qp_attr);
 	else if (qp_attr->qp_state == IB_QPS_RTS && state & KNOWS_PEER)
 		mask = attr_for_rts(conn, qp_attr);
-	else
+	spin_unlock_irqrestore(&conn->lock, flags);
+	if (!mask)
 		return -EINVAL;
 	*qp_attr_mask = IB_QP_STATE | mask;
 	return 0;

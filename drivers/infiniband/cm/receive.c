@@ -185,8 +185,9 @@ static int admit_sidr_req(struct cm_conn *conn, struct cm_mad *mad)
 
 	listener = cm_listener_enter(conn->dev, conn->id.service_id, conn->route->net);
 	if (!listener) {
-		ib_send_cm_sidr_rep(&conn->id,
-				    &(struct ib_cm_sidr_rep_param){ .status = IB_SIDR_UNSUPPORTED });
+		struct ib_cm_sidr_rep_param refusal = { .status = IB_SIDR_UNSUPPORTED };
+
+		ib_send_cm_sidr_rep(&conn->id, &refusal);
 		return -ECONNREFUSED;
 	}
 
@@ -235,9 +236,10 @@ static void admit_work(struct work_struct *work)
 	if (error) {
 		cm_conn_close(conn, error);
 	} else {
-		guard(spinlock_irqsave)(&conn->lock);
+		spin_lock_irq(&conn->lock);
 		conn->owned = true;
 		cm_schedule_delivery(conn);
+		spin_unlock_irq(&conn->lock);
 	}
 	atomic_dec(&conn->dev->strangers);
 	cm_conn_put(conn);

@@ -10,10 +10,13 @@
 static const struct net *net_of_gid(const struct ib_gid_attr *entry)
 {
 	const struct net_device *ndev;
+	const struct net *net;
 
-	guard(rcu)();
+	rcu_read_lock();
 	ndev = rdma_read_gid_attr_ndev_rcu(entry);
-	return IS_ERR_OR_NULL(ndev) ? NULL : dev_net(ndev);
+	net = IS_ERR_OR_NULL(ndev) ? NULL : dev_net(ndev);
+	rcu_read_unlock();
+	return net;
 }
 
 static enum sa_path_rec_type path_type_of_gid(const struct ib_gid_attr *entry)

@@ -6,9 +6,13 @@
 static int command(struct ib_cm_id *id, enum cm_input input, const struct cm_mad *mad)
 {
 	struct cm_conn *conn = to_cm_conn(id);
+	unsigned long flags;
+	int error;
 
-	guard(spinlock_irqsave)(&conn->lock);
-	return cm_step(conn, input, mad);
+	spin_lock_irqsave(&conn->lock, flags);
+	error = cm_step(conn, input, mad);
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return error;
 }
 
 /* Forgets the last conversation, and leaves its routes in @routes. */
@@ -32,7 +36,7 @@ static int start_connecting(struct cm_conn *conn, const struct ib_cm_req_param *
 {
 	int error;
 
-	guard(spinlock_irqsave)(&conn->lock);
+	lockdep_assert_held(&conn->lock);
 	if (!cm_can_step(conn, CM_SEND_REQ))
 		return -EINVAL;
 	error = cm_claim_local_qp(conn, param->qp_num);
@@ -72,23 +76,25 @@ int ib_send_cm_req(struct ib_cm_id *cm_id, struct ib_cm_req_param *param)
 	if (param->alternate_path)
 		routes[1] = cm_route_along(conn->dev, param->alternate_path, NULL, routes[0]->net);
 
+	spin_lock_irq(&conn->lock);
 	error = PTR_ERR_OR_ZERO(routes[1]) ?: start_connecting(conn, param, routes, &mad);
+	spin_unlock_irq(&conn->lock);
 	cm_route_put(routes[0]);
 	cm_route_put(routes[1]);
 	return error;
 }
 EXPORT_SYMBOL(ib_send_cm_req);
 
-int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
+static int reply(struct cm_conn *conn, const struct ib_cm_rep_param *param)
 {
-	struct cm_conn *conn = to_cm_conn(cm_id);
+	bool xrc = conn->terms.qp_type == IB_QPT_XRC_TGT;
 	struct cm_mad mad;
 	int error;
 
-	guard(spinlock_irqsave)(&conn->lock);
+	lockdep_assert_held(&conn->lock);
 	if (!cm_can_step(conn, CM_SEND_REP))
 		return -EINVAL;
-	error = cm_encode_rep(&mad, cm_id->device, conn->terms.qp_type == IB_QPT_XRC_TGT, param) ?:
+	error = cm_encode_rep(&mad, conn->id.device, xrc, param) ?:
 		cm_claim_local_qp(conn, param->qp_num);
 	if (error)
 		return error;
@@ -98,6 +104,18 @@ int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
 	conn->terms.initiator_depth = param->initiator_depth;
 	conn->terms.responder_resources = param->responder_resources;
 	return cm_step(conn, CM_SEND_REP, &mad);
+}
+
+int ib_send_cm_rep(struct ib_cm_id *cm_id, struct ib_cm_rep_param *param)
+{
+	struct cm_conn *conn = to_cm_conn(cm_id);
+	unsigned long flags;
+	int error;
+
+	spin_lock_irqsave(&conn->lock, flags);
+	error = reply(conn, param);
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return error;
 }
 EXPORT_SYMBOL(ib_send_cm_rep);
 
@@ -154,7 +172,7 @@ EXPORT_SYMBOL(ib_send_cm_drep);
 static int start_resolving(struct cm_conn *conn, const struct ib_cm_sidr_req_param *param,
 			   struct cm_route *routes[2], const struct cm_mad *mad)
 {
-	guard(spinlock_irqsave)(&conn->lock);
+	lockdep_assert_held(&conn->lock);
 	if (!cm_can_step(conn, CM_SEND_SIDR_REQ))
 		return -EINVAL;
 	begin(conn, param->service_id, routes);
@@ -175,7 +193,9 @@ int ib_send_cm_sidr_req(struct ib_cm_id *cm_id, struct ib_cm_sidr_req_param *par
 		return error;
 	routes[0] = cm_route_along(conn->dev, param->path, param->sgid_attr,
 				   conn->user.net ?: &init_net);
+	spin_lock_irq(&conn->lock);
 	error = PTR_ERR_OR_ZERO(routes[0]) ?: start_resolving(conn, param, routes, &mad);
+	spin_unlock_irq(&conn->lock);
 	cm_route_put(routes[0]);
 	cm_route_put(routes[1]);
 	return error;
@@ -190,13 +210,11 @@ int ib_send_cm_sidr_rep(struct ib_cm_id *cm_id, struct ib_cm_sidr_rep_param *par
 }
 EXPORT_SYMBOL(ib_send_cm_sidr_rep);
 
-int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
+static int notify(struct cm_conn *conn, enum ib_event_type event)
 {
-	struct cm_conn *conn = to_cm_conn(cm_id);
-
-	guard(spinlock_irqsave)(&conn->lock);
+	lockdep_assert_held(&conn->lock);
 	if (event == IB_EVENT_COMM_EST)
-		return cm_id->state == IB_CM_ESTABLISHED ? -EISCONN :
+		return conn->id.state == IB_CM_ESTABLISHED ? -EISCONN :
 		       cm_step(conn, CM_COMM_EST, NULL);
 	if (event != IB_EVENT_PATH_MIG || !conn->alternate || cm_step(conn, CM_PATH_MIG, NULL))
 		return -EINVAL;
@@ -206,5 +224,17 @@ int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
 	conn->alternate = NULL;
 	conn->terms.data_dlid = 0;
 	return 0;
+}
+
+int ib_cm_notify(struct ib_cm_id *cm_id, enum ib_event_type event)
+{
+	struct cm_conn *conn = to_cm_conn(cm_id);
+	unsigned long flags;
+	int error;
+
+	spin_lock_irqsave(&conn->lock, flags);
+	error = notify(conn, event);
+	spin_unlock_irqrestore(&conn->lock, flags);
+	return error;
 }
 EXPORT_SYMBOL(ib_cm_notify);

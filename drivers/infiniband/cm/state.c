@@ -190,7 +190,8 @@ static void send_answer(struct cm_conn *conn, enum cm_answer answer, const struc
 		mad.apr.status = IB_CM_APR_UNSUPPORTED;
 		break;
 	case CM_ANSWER_SIDR_REJECT:
-		cm_encode_sidr_rep(&mad, &(struct ib_cm_sidr_rep_param){ .status = IB_SIDR_REJECT });
+		cm_encode(&mad, CM_SIDR_REP_ATTR_ID, NULL, 0);
+		mad.sidr_status = IB_SIDR_REJECT;
 		break;
 	}
 
@@ -222,6 +223,11 @@ static unsigned long round_trip(const struct cm_conn *conn)
 	return cm_time_to_jiffies(cm_ack_timeout(life, conn->terms.peer_ack_delay));
 }
 
+static unsigned long service_time(const struct cm_mad *mad)
+{
+	return cm_time_to_jiffies(FIELD_GET(CM_TIME, mad->mra.service_timeout));
+}
+
 static void enter_state(struct cm_conn *conn, enum ib_cm_state state, const struct cm_mad *cause)
 {
 	conn->id.state = state;
@@ -235,8 +241,7 @@ static void enter_state(struct cm_conn *conn, enum ib_cm_state state, const stru
 		break;
 	case IB_CM_MRA_REQ_RCVD:
 	case IB_CM_MRA_REP_RCVD:
-		start_timer(conn, cm_time_to_jiffies(FIELD_GET(CM_TIME, cause->mra.service_timeout)) +
-			    round_trip(conn), conn->retries_left);
+		start_timer(conn, service_time(cause) + round_trip(conn), conn->retries_left);
 		break;
 	case IB_CM_TIMEWAIT:
 		start_timer(conn, round_trip(conn), 0);
@@ -298,16 +303,13 @@ int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad)
 	return 0;
 }
 
-void cm_timer_work(struct work_struct *work)
+static void run_timer(struct cm_conn *conn)
 {
-	struct cm_conn *conn = container_of(to_delayed_work(work), struct cm_conn, timer);
-	unsigned long now;
+	unsigned long now = jiffies;
 
-	guard(spinlock_irqsave)(&conn->lock);
 	/* A step may have stopped or restarted the timer while we waited for the lock. */
 	if (!cm_can_step(conn, CM_TIMEOUT))
 		return;
-	now = jiffies;
 	if (time_before(now, conn->deadline)) {
 		mod_delayed_work(cm_event_wq, &conn->timer, conn->deadline - now);
 	} else if (conn->retries_left) {
@@ -317,4 +319,13 @@ void cm_timer_work(struct work_struct *work)
 		/* No memory for the event. */
 		start_timer(conn, HZ / 10, 0);
 	}
+}
+
+void cm_timer_work(struct work_struct *work)
+{
+	struct cm_conn *conn = container_of(to_delayed_work(work), struct cm_conn, timer);
+
+	spin_lock_irq(&conn->lock);
+	run_timer(conn);
+	spin_unlock_irq(&conn->lock);
 }

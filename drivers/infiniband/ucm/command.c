@@ -42,32 +42,67 @@ struct ucm_command {
 	.data = { AT(body.data), AT(body.length), IB_CM_##message##_PRIVATE_DATA_SIZE }
 #define INFO(body, limit) \
 	.info = { AT(body.info), AT(body.info_len), limit }
-#define COMMAND(name, ...) [IB_USER_CM_CMD_##name] = { __VA_ARGS__ }
 
 static const struct ucm_command ucm_commands[] = {
-	COMMAND(CREATE_ID, ON_FILE(create, ucm_create_id, ib_ucm_create_id_resp)),
-	COMMAND(DESTROY_ID, ON_FILE(destroy, ucm_destroy_id, ib_ucm_destroy_id_resp)),
-	COMMAND(ATTR_ID, ON_ID(attr, ucm_attr_id), RESPONSE(attr)),
-	COMMAND(LISTEN, ON_ID(listen, ucm_listen)),
-	COMMAND(NOTIFY, ON_ID(notify, ucm_notify)),
-	COMMAND(SEND_REQ, ON_ID(req, ucm_send_req), DATA(req, len, REQ),
-		.path = AT(req.primary_path), .alternate = AT(req.alternate_path)),
-	COMMAND(SEND_REP, ON_ID(rep, ucm_send_rep), DATA(rep, len, REP)),
-	COMMAND(SEND_RTU, ON_ID(plain, ucm_send_rtu), DATA(plain, len, RTU)),
-	COMMAND(SEND_DREQ, ON_ID(plain, ucm_send_dreq), DATA(plain, len, DREQ)),
-	COMMAND(SEND_DREP, ON_ID(plain, ucm_send_drep), DATA(plain, len, DREP)),
-	COMMAND(SEND_REJ, ON_ID(info, ucm_send_rej), DATA(info, data_len, REJ),
-		INFO(info, IB_CM_REJ_ARI_LENGTH)),
-	COMMAND(SEND_MRA, ON_ID(mra, ucm_send_mra), DATA(mra, len, MRA)),
-	COMMAND(SEND_LAP, ON_ID(lap, ucm_send_lap), DATA(lap, len, LAP), .path = AT(lap.path)),
-	COMMAND(SEND_APR, ON_ID(info, ucm_send_apr), DATA(info, data_len, APR),
-		INFO(info, IB_CM_APR_INFO_LENGTH)),
-	COMMAND(SEND_SIDR_REQ, ON_ID(sidr_req, ucm_send_sidr_req), DATA(sidr_req, len, SIDR_REQ),
-		.path = AT(sidr_req.path)),
-	COMMAND(SEND_SIDR_REP, ON_ID(sidr_rep, ucm_send_sidr_rep),
-		DATA(sidr_rep, data_len, SIDR_REP), INFO(sidr_rep, IB_CM_SIDR_REP_INFO_LENGTH)),
-	COMMAND(EVENT, ON_FILE(event, ucm_fetch_event, ib_ucm_event_resp)),
-	COMMAND(INIT_QP_ATTR, ON_ID(qp_attr, ucm_init_qp_attr), RESPONSE(qp_attr)),
+	[IB_USER_CM_CMD_CREATE_ID] = {
+		ON_FILE(create, ucm_create_id, ib_ucm_create_id_resp)
+	},
+	[IB_USER_CM_CMD_DESTROY_ID] = {
+		ON_FILE(destroy, ucm_destroy_id, ib_ucm_destroy_id_resp)
+	},
+	[IB_USER_CM_CMD_ATTR_ID] = {
+		ON_ID(attr, ucm_attr_id), RESPONSE(attr)
+	},
+	[IB_USER_CM_CMD_LISTEN] = {
+		ON_ID(listen, ucm_listen)
+	},
+	[IB_USER_CM_CMD_NOTIFY] = {
+		ON_ID(notify, ucm_notify)
+	},
+	[IB_USER_CM_CMD_SEND_REQ] = {
+		ON_ID(req, ucm_send_req), DATA(req, len, REQ),
+		.path = AT(req.primary_path), .alternate = AT(req.alternate_path)
+	},
+	[IB_USER_CM_CMD_SEND_REP] = {
+		ON_ID(rep, ucm_send_rep), DATA(rep, len, REP)
+	},
+	[IB_USER_CM_CMD_SEND_RTU] = {
+		ON_ID(plain, ucm_send_rtu), DATA(plain, len, RTU)
+	},
+	[IB_USER_CM_CMD_SEND_DREQ] = {
+		ON_ID(plain, ucm_send_dreq), DATA(plain, len, DREQ)
+	},
+	[IB_USER_CM_CMD_SEND_DREP] = {
+		ON_ID(plain, ucm_send_drep), DATA(plain, len, DREP)
+	},
+	[IB_USER_CM_CMD_SEND_REJ] = {
+		ON_ID(info, ucm_send_rej), DATA(info, data_len, REJ),
+		INFO(info, IB_CM_REJ_ARI_LENGTH)
+	},
+	[IB_USER_CM_CMD_SEND_MRA] = {
+		ON_ID(mra, ucm_send_mra), DATA(mra, len, MRA)
+	},
+	[IB_USER_CM_CMD_SEND_LAP] = {
+		ON_ID(lap, ucm_send_lap), DATA(lap, len, LAP), .path = AT(lap.path)
+	},
+	[IB_USER_CM_CMD_SEND_APR] = {
+		ON_ID(info, ucm_send_apr), DATA(info, data_len, APR),
+		INFO(info, IB_CM_APR_INFO_LENGTH)
+	},
+	[IB_USER_CM_CMD_SEND_SIDR_REQ] = {
+		ON_ID(sidr_req, ucm_send_sidr_req), DATA(sidr_req, len, SIDR_REQ),
+		.path = AT(sidr_req.path)
+	},
+	[IB_USER_CM_CMD_SEND_SIDR_REP] = {
+		ON_ID(sidr_rep, ucm_send_sidr_rep),
+		DATA(sidr_rep, data_len, SIDR_REP), INFO(sidr_rep, IB_CM_SIDR_REP_INFO_LENGTH)
+	},
+	[IB_USER_CM_CMD_EVENT] = {
+		ON_FILE(event, ucm_fetch_event, ib_ucm_event_resp)
+	},
+	[IB_USER_CM_CMD_INIT_QP_ATTR] = {
+		ON_ID(qp_attr, ucm_init_qp_attr), RESPONSE(qp_attr)
+	},
 };
 
 #define FIELD(type, in, offset)	(*(const type *)((const void *)(in) + (offset)))

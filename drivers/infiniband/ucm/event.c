@@ -136,11 +136,12 @@ static void enqueue(struct ucm_id *id, struct ucm_event *event, const struct ib_
 	event->id = id;
 	INIT_LIST_HEAD(&event->file_entry);
 
-	guard(spinlock)(&id->file->lock);
+	spin_lock(&id->file->lock);
 	list_add_tail(&event->id_entry, &id->events);
 	id->event_count++;
 	if (id->uid)
 		show(id->file, event);
+	spin_unlock(&id->file->lock);
 }
 
 static void dequeue(struct ucm_event *event)
@@ -148,21 +149,24 @@ static void dequeue(struct ucm_event *event)
 	struct ucm_id *id = event->id;
 
 	lockdep_assert_held(&id->file->fetch_lock);
-	guard(spinlock)(&id->file->lock);
+	spin_lock(&id->file->lock);
 	list_del(&event->file_entry);
 	list_del(&event->id_entry);
 	id->event_count--;
 	if (event->child)
 		id->file->backlog--;
+	spin_unlock(&id->file->lock);
 }
 
 static bool take_backlog_slot(struct ucm_file *file)
 {
-	guard(spinlock)(&file->lock);
-	if (file->backlog >= UCM_MAX_BACKLOG)
-		return false;
-	file->backlog++;
-	return true;
+	bool room;
+
+	spin_lock(&file->lock);
+	room = file->backlog < UCM_MAX_BACKLOG;
+	file->backlog += room;
+	spin_unlock(&file->lock);
+	return room;
 }
 
 /* With -ENOMEM the CM drops the request in silence, and the peer will ask again. */
@@ -183,8 +187,9 @@ static int handle_request(struct ucm_id *listener, struct ib_cm_id *cm_id,
 	}
 
 	kfree(event);
-	guard(spinlock)(&file->lock);
+	spin_lock(&file->lock);
 	file->backlog--;
+	spin_unlock(&file->lock);
 	return -ENOMEM;
 }
 
@@ -206,11 +211,12 @@ void ucm_set_uid(struct ucm_id *id, u64 uid)
 
 	if (!uid)
 		return;
-	guard(spinlock)(&id->file->lock);
+	spin_lock(&id->file->lock);
 	if (!id->uid)
 		list_for_each_entry(event, &id->events, id_entry)
 			show(id->file, event);
 	id->uid = uid;
+	spin_unlock(&id->file->lock);
 }
 
 /* For an id that is stopped, and so gets no more. */
@@ -228,8 +234,12 @@ void ucm_drop_events(struct ucm_id *id)
 
 static struct ucm_event *first_event(struct ucm_file *file)
 {
-	guard(spinlock)(&file->lock);
-	return list_first_entry_or_null(&file->events, struct ucm_event, file_entry);
+	struct ucm_event *event;
+
+	spin_lock(&file->lock);
+	event = list_first_entry_or_null(&file->events, struct ucm_event, file_entry);
+	spin_unlock(&file->lock);
+	return event;
 }
 
 bool ucm_has_event(struct ucm_file *file)

@@ -24,14 +24,16 @@ struct ucm_id *ucm_id_add(struct ucm_file *file, struct ib_cm_id *cm_id)
 	mutex_init(&id->lock);
 	INIT_LIST_HEAD(&id->events);
 
-	guard(spinlock)(&file->lock);
+	spin_lock(&file->lock);
 	if (file->id_count >= UCM_MAX_IDS) {
+		spin_unlock(&file->lock);
 		kfree(id);
 		return NULL;
 	}
 	file->id_count++;
 	cm_id->context = id;
 	list_add_tail(&id->entry, &file->running_ids);
+	spin_unlock(&file->lock);
 	return id;
 }
 
@@ -119,10 +121,11 @@ static struct ucm_id *get_running_id(struct ucm_file *file)
 {
 	struct ucm_id *id;
 
-	guard(spinlock)(&file->lock);
+	spin_lock(&file->lock);
 	id = list_first_entry_or_null(&file->running_ids, struct ucm_id, entry);
 	if (id)
 		kref_get(&id->kref);
+	spin_unlock(&file->lock);
 	return id;
 }
 

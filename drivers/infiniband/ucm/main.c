@@ -98,12 +98,16 @@ static ssize_t counter_show(struct device *dev, struct device_attribute *attr, c
 }
 
 #define COUNTER(name, counter) \
-	(&(struct counter_attribute){ __ATTR(name, 0444, counter_show, NULL), counter }.base.attr)
+	struct counter_attribute name = { __ATTR(name, 0444, counter_show, NULL), counter }
+
+static COUNTER(rx_dropped, IBC_CM_RX_DROPPED);
+static COUNTER(tx_failed, IBC_CM_TX_FAILED);
+static COUNTER(tx_repeated, IBC_CM_TX_REPEATED);
 
 static struct attribute *counter_attrs[] = {
-	COUNTER(rx_dropped, IBC_CM_RX_DROPPED),
-	COUNTER(tx_failed, IBC_CM_TX_FAILED),
-	COUNTER(tx_repeated, IBC_CM_TX_REPEATED),
+	&rx_dropped.base.attr,
+	&tx_failed.base.attr,
+	&tx_repeated.base.attr,
 	NULL
 };
 

@@ -41,8 +41,12 @@ int ucm_notify(struct ucm_id *id, struct ucm_call *call)
 
 static bool has_too_many_events(struct ucm_id *id)
 {
-	guard(spinlock)(&id->file->lock);
-	return id->event_count >= UCM_MAX_ID_EVENTS;
+	bool too_many;
+
+	spin_lock(&id->file->lock);
+	too_many = id->event_count >= UCM_MAX_ID_EVENTS;
+	spin_unlock(&id->file->lock);
+	return too_many;
 }
 
 /* For a path whose source GID the CM finds again by itself. */

@@ -48,7 +48,8 @@ static const struct ib_gid_attr *find_source(struct ucm_id *id, struct sa_path_r
 	for (int i = path->preference == IB_UCM_PREFERENCE_ROCE_V1;
 	     IS_ERR(sgid) && i < ARRAY_SIZE(types); i++) {
 		path->rec_type = types[i];
-		sgid = ibc_cm_find_gid(id->cm_id->device, &path->sgid, types[i], id->file->user.net);
+		sgid = ibc_cm_find_gid(id->cm_id->device, &path->sgid, types[i],
+				       id->file->user.net);
 	}
 	return sgid;
 }

@@ -34,7 +34,7 @@ void ib_cm_close_device(struct ib_cm_device *device);
 /* Ids: each is a listener, or one end of a connection. */
 
 struct ib_cm_id {
-	void *context;			/* the program's; a request's id starts with its listener's */
+	void *context;			/* the program's; a request gets its listener's */
 	struct ib_cm_device *device;
 	uint32_t handle;		/* the kernel's */
 };

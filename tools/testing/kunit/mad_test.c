@@ -235,9 +235,9 @@ static void registration_follows_the_class_rules(struct kunit *test)
 			struct ib_mad_reg_req claim = claim_of(c, cases[i].version, cases[i].oui, 0);
 			struct client *client = try_join(test, IB_QPT_GSI, &claim,
 						     cases[i].rmpp_version, 0);
-			int expected = (cases[i].valid) ? 0 : -EINVAL;
+			bool valid = cases[i].valid;
 
-			KUNIT_EXPECT_EQ_MSG(test, PTR_ERR_OR_ZERO(client), expected,
+			KUNIT_EXPECT_EQ_MSG(test, PTR_ERR_OR_ZERO(client), valid ? 0 : -EINVAL,
 					    "class %#x, case %zu", c, i);
 		}
 	}

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Loading and unloading.
 
-built=$SOFTHCA_BUILD/src/drivers/infiniband
-ours=(core/ib_core uverbs/ib_uverbs umad/ib_umad cm/ib_cm ucm/ib_ucm softhca/softhca)
+built=$SOFTHCA_BUILD/ours/lib/modules/$(uname -r)/updates
+ours=(ib_core ib_uverbs ib_umad ib_cm ib_ucm softhca)
 
 # Out-of-tree modules carry the taint O.
 is_ours() {
@@ -23,7 +23,7 @@ everything_works() {
 	local module
 
 	for module in "${ours[@]}"; do
-		is_ours "${module#*/}"
+		is_ours "$module"
 	done
 	adapter_works
 	ls /dev/infiniband/{uverbs,umad,ucm}0
@@ -68,7 +68,7 @@ ours_are_refused() {
 	local module
 
 	modprobe ib_core
-	for module in uverbs/ib_uverbs umad/ib_umad cm/ib_cm; do
+	for module in ib_uverbs ib_umad ib_cm; do
 		refused 'Unknown symbol' insmod "$built/$module.ko"
 	done
 }

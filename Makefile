@@ -5,7 +5,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # For make test: the guests' kernels, the suites (all), and how many run at once.
 KERNELS ?= 6.12 6.1
 SUITES ?=
-GUESTS ?= $(shell echo $$(($$(nproc) < 6 ? 2 : 4)))
+# A guest has two CPUs, which wait for each other: sharing them costs more than it gains.
+GUESTS ?= $(shell n=$$(($$(nproc) / 2)); echo $$((n < 1 ? 1 : n > 4 ? 4 : n)))
 # For make bench: options of tools/testing/bench/run.
 BENCH ?=
 

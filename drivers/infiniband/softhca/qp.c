@@ -113,6 +113,8 @@ static void init_qp(struct shca_qp *qp, struct ib_qp *ibqp, const struct ib_qp_i
 
 	spin_lock_init(&qp->req.lock);
 	hrtimer_setup(&qp->req.timer, shca_requester_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_SOFT);
+	hrtimer_setup(&qp->req.batch.timer, shca_batch_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_PINNED_SOFT);
 	qp->req.outlet.dev = qp->dev;
 
 	spin_lock_init(&qp->resp.lock);
@@ -210,7 +212,7 @@ static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 
 /*
  * A link that still sees the QP finds it reset, and so touches nothing else and
- * starts nothing. Neither do the timer and the work from then on, but for the
+ * starts nothing. Neither do the timers and the work from then on, but for the
  * work queueing itself, which cancel_work_sync() copes with. No packet refers to
  * the QP.
  */
@@ -225,6 +227,7 @@ static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	xa_erase(&qp->dev->qps, qp->qpn);
 	shca_qp_stop(qp);
 	hrtimer_cancel(&qp->req.timer);
+	hrtimer_cancel(&qp->req.batch.timer);
 	cancel_work_sync(&qp->work);
 	free_qp(qp);
 	return 0;

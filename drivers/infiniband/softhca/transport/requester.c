@@ -11,7 +11,7 @@
 /* How many bursts' worth a program sends in its own time before the worker takes over. */
 #define DOORBELL_RUNS		32
 /* What a burst costs at least, in bytes of a run's budget. */
-#define MIN_BURST_COST		SZ_1K
+#define MIN_BURST_COST		256
 #define CONTROLLED_QKEY		BIT(31)
 #define NOTHING_LOADED		U32_MAX
 
@@ -56,6 +56,7 @@ void shca_requester_reset(struct shca_qp *qp, u32 psn)
 	req->pace = SHCA_IDLE;
 	req->loaded = NOTHING_LOADED;
 	shca_recovery_init(&req->recovery);
+	shca_batch_reset(&req->batch);
 }
 
 static bool can_admit(const struct shca_requester *req)
@@ -330,7 +331,7 @@ static enum shca_pace send_within_budget(struct shca_qp *qp)
 }
 
 /* Tells the provider whether it has to ring, and catches what it posted while it had not to. */
-static void set_pace(struct shca_qp *qp, enum shca_pace pace)
+void shca_requester_set_pace(struct shca_qp *qp, enum shca_pace pace)
 {
 	struct shca_requester *req = &qp->req;
 
@@ -351,7 +352,7 @@ bool shca_requester_run(struct shca_qp *qp)
 
 	lockdep_assert_held(&req->lock);
 
-	set_pace(qp, send_within_budget(qp));
+	shca_requester_set_pace(qp, send_within_budget(qp));
 	shca_outlet_flush(&req->outlet);
 
 	/* The timer is left to run out, so that a message costs no timer operation. */
@@ -380,7 +381,7 @@ void shca_requester_doorbell(struct shca_qp *qp)
 
 		/* Unlocking runs the softirq that receives on veth, and brings the answers. */
 		spin_lock_bh(&qp->req.lock);
-		more = shca_requester_run(qp);
+		more = shca_batch_run(qp);
 		spin_unlock_bh(&qp->req.lock);
 		if (!more)
 			return;

@@ -5,6 +5,7 @@
 
 #include <linux/hrtimer.h>
 
+#include "batch.h"
 #include "link/link.h"
 #include "recovery.h"
 #include "wqe.h"
@@ -60,6 +61,7 @@ struct shca_requester {
 	enum { SHCA_TIMER_OFF, SHCA_TIMER_ACK, SHCA_TIMER_RNR } waiting;
 	struct hrtimer timer;
 	struct shca_recovery recovery;
+	struct shca_batch batch;
 	struct shca_outlet outlet;
 	struct shca_sq sq;
 };
@@ -74,6 +76,7 @@ enum hrtimer_restart shca_requester_timer(struct hrtimer *timer);
 void shca_requester_reset(struct shca_qp *qp, u32 psn);
 /* Sends up to a burst's worth. If it returns true, the caller sees to another run. */
 bool shca_requester_run(struct shca_qp *qp);
+void shca_requester_set_pace(struct shca_qp *qp, enum shca_pace pace);
 /* Runs after a response or the timer, unless a run is coming anyway. */
 void shca_requester_resume(struct shca_qp *qp);
 /* Has @qp->req.sq hold the entry of the request in slot @index. */

@@ -204,6 +204,26 @@ TEST(a_list_completes_in_order_and_only_where_signalled)
 	CHECK_BYTES(b.bytes, a.bytes, 6000);
 }
 
+/* Posted one by one, which the RoCE link gathers; then lone ones, which must not be held. */
+TEST(a_stream_of_small_messages_and_its_end)
+{
+	pair_connect();
+	for (int round = 0; round < 60; round++) {
+		int count = round < 20 ? options.depth : 1;
+
+		fill_pattern(a.bytes, count * 100, round);
+		for (int i = 0; i < count; i++)
+			end_receive(&b, i * 100, 100);
+		for (int i = 0; i < count; i++)
+			end_send(&a, IBV_WR_SEND, i * 100, 100);
+		for (int i = 0; i < count; i++) {
+			CHECK_EQ(EXPECT_WC(a.send_cq, IBV_WC_SUCCESS).wr_id, i * 100);
+			CHECK_EQ(EXPECT_WC(b.recv_cq, IBV_WC_SUCCESS).wr_id, i * 100);
+		}
+		CHECK_BYTES(b.bytes, a.bytes, count * 100);
+	}
+}
+
 TEST(a_fence_waits_for_reads)
 {
 	struct ibv_send_wr read, write;

@@ -96,6 +96,15 @@ static void receive_v2(struct net *net, struct sk_buff *skb)
 	shca_roce_receive(dev, skb, &from);
 }
 
+/* The two directions of a connection share their UDP port, so the address counts too. */
+static struct lane *lane_of(const struct sk_buff *skb)
+{
+	__be32 source = skb->protocol == htons(ETH_P_IP) ? ip_hdr(skb)->saddr :
+							   ipv6_hdr(skb)->saddr.s6_addr32[3];
+
+	return &lanes[hash_32(ntohl(source) << 16 | ntohs(udp_hdr(skb)->source), LANE_BITS)];
+}
+
 static void drain_socket(struct sock *sk)
 {
 	struct shca_net *sn = shca_net(sock_net(sk));
@@ -111,7 +120,7 @@ static void drain_socket(struct sock *sk)
 			spin_unlock(&sn->dequeue_lock);
 			return;
 		}
-		lane = &lanes[hash_32(ntohs(udp_hdr(skb)->source), LANE_BITS)];
+		lane = lane_of(skb);
 		spin_lock(&lane->lock);
 		spin_unlock(&sn->dequeue_lock);
 

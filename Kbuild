@@ -11,14 +11,11 @@ subdir-ccflags-y += -Werror=missing-prototypes
 
 export SOFTHCA_ROOT := $(src)
 
-# $(call present,DIRECTORIES) keeps those that have a Kbuild.
-present = $(foreach directory,$(1),$(if $(wildcard $(src)/$(directory)/Kbuild),$(directory)/))
-
 # Built into a kernel, as for KUnit, the parts start in this order.
 ifneq ($(CORE),stock)
-obj-m += $(call present,$(addprefix drivers/infiniband/,core uverbs umad cm ucm))
+obj-m += $(addprefix drivers/infiniband/,core/ uverbs/ umad/ cm/ ucm/)
 endif
-obj-m += $(call present,drivers/infiniband/softhca)
+obj-m += drivers/infiniband/softhca/
 
-obj-$(TEST_MODULES) += $(call present,tools/testing/modules)
+obj-$(TEST_MODULES) += tools/testing/modules/
 obj-$(KUNIT_SUITES) += tools/testing/kunit/

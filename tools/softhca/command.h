@@ -19,8 +19,8 @@ struct command {
 		__attribute__((used, section("commands"))) = &command_##_name
 
 /* The linker gathers the entries between these. */
-extern const struct command *const __start_commands[] __attribute__((weak));
-extern const struct command *const __stop_commands[] __attribute__((weak));
+extern const struct command *const __start_commands[];
+extern const struct command *const __stop_commands[];
 
 /* Reads a decimal or 0x number of at most @max, or exits and names @what. */
 uint64_t parse_number(const char *what, const char *text, uint64_t max);

@@ -2,9 +2,9 @@
 
 #include <net/dst.h>
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/transport/dispatch.h"
 #include "link.h"
-#include "transport/dispatch.h"
 
 void shca_outlet_release(struct shca_outlet *outlet)
 {

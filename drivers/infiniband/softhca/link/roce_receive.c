@@ -7,11 +7,11 @@
 #include <linux/etherdevice.h>
 #include <rdma/ib_mad.h>
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/transport/dispatch.h"
+#include "softhca/transport/psn.h"
 #include "icrc.h"
 #include "roce.h"
-#include "transport/dispatch.h"
-#include "transport/psn.h"
 
 /* A burst takes no more packets once it has half of these, so the next one finds room. */
 #define MAX_PIECES 256

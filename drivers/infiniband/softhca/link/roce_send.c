@@ -11,7 +11,7 @@
 #include <net/route.h>
 #include <net/udp.h>
 
-#include "counters.h"
+#include "softhca/counters.h"
 #include "link.h"
 #include "roce.h"
 

@@ -10,7 +10,7 @@
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
 
-#include "counters.h"
+#include "softhca/counters.h"
 #include "roce.h"
 
 #define LANE_BITS 6

@@ -4,7 +4,7 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
 
-#include "transport/psn.h"
+#include "softhca/transport/psn.h"
 #include "wire.h"
 
 #define OPCODE_SERVICE	0xe0

@@ -7,7 +7,7 @@
 #include <linux/netfilter.h>
 #include <linux/rtnetlink.h>
 
-#include "qp.h"
+#include "softhca/qp.h"
 #include "raw.h"
 #include "receive.h"
 

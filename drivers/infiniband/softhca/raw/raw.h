@@ -11,7 +11,7 @@
 #ifndef SHCA_RAW_H
 #define SHCA_RAW_H
 
-#include "device.h"
+#include "softhca/device.h"
 
 extern const struct ib_device_ops shca_flow_ops;
 extern const struct ib_device_ops shca_wq_ops;

@@ -3,7 +3,7 @@
 #ifndef SHCA_RAW_RECEIVE_H
 #define SHCA_RAW_RECEIVE_H
 
-#include "device.h"
+#include "softhca/device.h"
 #include "headers.h"
 
 struct shca_raw_qp {

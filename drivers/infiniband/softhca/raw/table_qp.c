@@ -3,8 +3,8 @@
 
 #include <linux/nsproxy.h>
 
-#include "counters.h"
-#include "qp.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "raw.h"
 #include "receive.h"
 

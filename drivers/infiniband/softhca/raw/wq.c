@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Receive work queues, and the tables that group them. */
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "frame.h"
-#include "qp.h"
 #include "raw.h"
 #include "receive.h"
 

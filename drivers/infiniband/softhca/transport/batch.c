@@ -2,7 +2,7 @@
 
 #include <linux/sched/clock.h>
 
-#include "qp.h"
+#include "softhca/qp.h"
 
 #define WORTHWHILE	8
 #define MIN_PATIENCE	16

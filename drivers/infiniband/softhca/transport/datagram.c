@@ -5,8 +5,8 @@
 #include <linux/if_vlan.h>
 #include <net/ip.h>
 
-#include "counters.h"
-#include "qp.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 
 /* Forty bytes lead each receive: the GRH or IPv6 header, or zeros and the IPv4 header. */
 static void write_grh(union rdma_network_hdr *grh, const struct shca_burst *datagram,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "dispatch.h"
-#include "qp.h"
 
 static bool hears(struct shca_qp *qp, const struct shca_burst *burst, const struct shca_path *from,
 		  const struct shca_outlet *outlet, unsigned long states)

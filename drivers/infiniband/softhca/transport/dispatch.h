@@ -2,8 +2,8 @@
 #ifndef SHCA_DISPATCH_H
 #define SHCA_DISPATCH_H
 
+#include "softhca/link/path.h"
 #include "burst.h"
-#include "link/path.h"
 
 struct shca_qp;
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a responder owes its peer: the data of READs, and acknowledgements. */
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "psn.h"
-#include "qp.h"
 
 void shca_reply_with_ack(struct shca_qp *qp, u8 syndrome, u32 psn)
 {

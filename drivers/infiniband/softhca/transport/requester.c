@@ -3,10 +3,10 @@
 
 #include <linux/nospec.h>
 
-#include "ah.h"
-#include "counters.h"
+#include "softhca/ah.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "psn.h"
-#include "qp.h"
 
 /* How many bursts' worth a program sends in its own time before the worker takes over. */
 #define DOORBELL_RUNS		32

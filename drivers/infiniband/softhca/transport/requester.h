@@ -5,10 +5,10 @@
 
 #include <linux/hrtimer.h>
 
+#include "softhca/link/link.h"
+#include "softhca/wqe.h"
 #include "batch.h"
-#include "link/link.h"
 #include "recovery.h"
-#include "wqe.h"
 
 /* What is kept of a send queue entry from its first reading until it completes. */
 struct shca_request {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Carries out the requests of a connected QP, in order and once each. */
 
-#include "counters.h"
-#include "mr.h"
+#include "softhca/counters.h"
+#include "softhca/mr.h"
+#include "softhca/qp.h"
 #include "psn.h"
-#include "qp.h"
 
 #define BETWEEN_MESSAGES SHCA_OP_UNSUPPORTED
 

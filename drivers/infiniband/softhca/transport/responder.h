@@ -6,8 +6,8 @@
 #ifndef SHCA_RESPONDER_H
 #define SHCA_RESPONDER_H
 
-#include "link/link.h"
-#include "wqe.h"
+#include "softhca/link/link.h"
+#include "softhca/wqe.h"
 
 /* What a READ is still owed. */
 struct shca_read {

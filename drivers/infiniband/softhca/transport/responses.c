@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a requester makes of acknowledgements, READ data and silence. */
 
-#include "counters.h"
+#include "softhca/counters.h"
+#include "softhca/qp.h"
 #include "psn.h"
-#include "qp.h"
 
 static struct shca_request *oldest(struct shca_requester *req)
 {

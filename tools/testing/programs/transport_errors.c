@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <rdma/softhca-abi.h>
 
@@ -300,6 +301,22 @@ TEST(attributes_past_their_limits_are_refused)
 	CHECK_NULL(ibv_create_qp(a.pd, &init), EINVAL);
 	CHECK_NULL(ibv_reg_mr_iova(a.pd, a.bytes, 100, UINT64_MAX - 50, 0), EINVAL);
 	expect_traffic();
+}
+
+TEST(rings_count_as_locked_memory)
+{
+	/* Room for one CQ of 4 MiB. */
+	const struct rlimit limit = { 6 << 20, 6 << 20 };
+	struct ibv_context *context;
+	struct ibv_cq *cq;
+
+	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+	CHECK_EQ(setuid(65534), 0);
+	context = open_device(test_arg(0));
+	cq = CHECK(ibv_create_cq(context, 65535, NULL, NULL, 0));
+	CHECK_NULL(ibv_create_cq(context, 65535, NULL, NULL, 0), ENOMEM);
+	CHECK_EQ(ibv_destroy_cq(cq), 0);
+	CHECK(ibv_create_cq(context, 65535, NULL, NULL, 0));
 }
 
 TEST(datagrams_that_cannot_be_taken_are_counted)

@@ -2,8 +2,9 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-# For make test: the guests' kernels, the suites (all), and how many run at once.
-KERNELS ?= 6.12 6.1
+# The kernels of guests and checks; then, for make test, the suites (all) and how many run at once.
+ALL_KERNELS := 6.12 6.1
+KERNELS ?= 6.12
 SUITES ?=
 # A guest has two CPUs, which wait for each other: sharing them costs more than it gains.
 GUESTS ?= $(shell n=$$(($$(nproc) / 2)); echo $$((n < 1 ? 1 : n > 4 ? 4 : n)))
@@ -34,6 +35,10 @@ demo: dependencies
 test: dependencies
 	@tools/testing/run -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
 
+test-all:
+	@$(MAKE) --no-print-directory test KERNELS='$(ALL_KERNELS)'
+
+lint: KERNELS = $(ALL_KERNELS)
 lint: dependencies
 	@tools/testing/lint $(addprefix -k ,$(KERNELS))
 
@@ -48,4 +53,4 @@ clean:
 	find drivers -type f \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 
-.PHONY: modules modules_install tools tools_install dependencies demo test lint shell bench clean
+.PHONY: modules modules_install tools tools_install dependencies demo test test-all lint shell bench clean

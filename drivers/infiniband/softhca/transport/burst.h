@@ -42,7 +42,6 @@ enum shca_burst_flags {
 #define SHCA_SYNDROME_KIND	0xe0
 #define SHCA_SYNDROME_ACK	0x00
 #define SHCA_SYNDROME_RNR	0x20
-#define SHCA_SYNDROME_NAK	0x60
 #define SHCA_ACK_NO_CREDITS	0x1f
 #define SHCA_NAK_SEQUENCE	0x60
 #define SHCA_NAK_INVALID	0x61

@@ -3,6 +3,7 @@
 
 #include <linux/slab.h>
 
+#include "compat/cgroup.h"
 #include "device.h"
 #include "stages.h"
 #include "sysfs/sysfs.h"
@@ -22,6 +23,7 @@ static void device_release(struct device *dev)
 	struct ibc_device *device = ibc_device(ibdev);
 
 	ibc_ports_free(ibdev);
+	ibc_resources_free(ibdev);
 	xa_destroy(&ibdev->client_data);
 	kfree_rcu(device, rcu);
 }
@@ -49,6 +51,7 @@ struct ib_device *_ib_alloc_device(size_t size)
 	mutex_init(&device->lifecycle_lock);
 	INIT_LIST_HEAD(&device->attachments);
 	ibc_events_init(ibdev);
+	ibc_resources_init(ibdev);
 
 	xa_init(&ibdev->client_data);
 	init_completion(&ibdev->unreg_completion);
@@ -150,6 +153,7 @@ static int publish(struct ib_device *ibdev)
 
 	/* Clients start from the state that the driver has just announced. */
 	ibc_events_flush(ibdev);
+	ibc_cgroup_register(ibdev);
 	ibc_clients_attach(ibdev);
 	dev_set_uevent_suppress(&ibdev->dev, false);
 	kobject_uevent(&ibdev->dev.kobj, KOBJ_ADD);
@@ -172,6 +176,7 @@ stop_ports:
 static void withdraw(struct ib_device *ibdev)
 {
 	ibc_clients_detach(ibdev);
+	ibc_cgroup_unregister(ibdev);
 	wait_for_users(ibdev);
 	ibc_sysfs_remove_ports(ibdev);
 	device_del(&ibdev->dev);

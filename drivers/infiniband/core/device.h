@@ -12,6 +12,7 @@
  *   clients_lock	clients, and which devices they have been given
  *   names_lock		the names of all devices
  *   handlers_lock	one device's event handlers
+ *   resources_lock	one device's listings; held while netlink reads an object
  *   refresh_lock	updates of one port's cached attributes
  *   RTNL		taken by drivers' query_port, and to follow addresses
  *   a GID table's lock
@@ -45,6 +46,21 @@ struct ibc_port {
 	struct rdma_hw_stats *counters;
 };
 
+/* An object in `rdma resource`. Unless it is @hidden, @res and @context can be followed. */
+struct ibc_listing {
+	struct rdma_restrack_entry *res;
+	const struct ib_ucontext *context;
+	struct pid *owner;
+	bool hidden;
+};
+
+/* A device's objects of one type, by id. */
+struct ibc_resources {
+	struct xarray listings;
+	u32 next_id;
+	u32 count;
+};
+
 struct ibc_device {
 	struct rcu_head rcu;
 	/* Held across registration and unregistration, and guards @registered. */
@@ -64,6 +80,9 @@ struct ibc_device {
 	struct work_struct events_work;
 	struct rw_semaphore handlers_lock;
 	struct list_head handlers;
+
+	struct mutex resources_lock;
+	struct ibc_resources resources[RDMA_RESTRACK_MAX];
 
 	/* Last: it begins the driver's own structure. */
 	struct ib_device ibdev ____cacheline_aligned;
@@ -118,6 +137,16 @@ int ibc_port_refresh(struct ibc_port *port);
 
 /* netdev.c */
 void ibc_netdevs_unbind(struct ib_device *ibdev);
+
+/* resource.c */
+void ibc_resources_init(struct ib_device *ibdev);
+void ibc_resources_free(struct ib_device *ibdev);
+
+/* Each port has its own QP 0 and QP 1. */
+static inline u32 ibc_qp_resource_id(u32 qp_num, u32 port)
+{
+	return qp_num > 1 ? qp_num : port << 24 | qp_num;
+}
 
 /* speed.c */
 struct ibc_lane_speed {

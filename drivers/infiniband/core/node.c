@@ -14,6 +14,7 @@
 
 static DEFINE_MUTEX(types_lock);
 static LIST_HEAD(types);
+static LIST_HEAD(lone_nodes);
 
 static struct ibc_node *node_of(const struct device *dev)
 {
@@ -272,18 +273,39 @@ void ibc_file_close(struct ibc_file *file)
 }
 EXPORT_SYMBOL_GPL(ibc_file_close);
 
+void ibc_lone_node_register(struct ibc_lone_node *node)
+{
+	mutex_lock(&types_lock);
+	list_add(&node->entry, &lone_nodes);
+	mutex_unlock(&types_lock);
+}
+EXPORT_SYMBOL_GPL(ibc_lone_node_register);
+
+void ibc_lone_node_unregister(struct ibc_lone_node *node)
+{
+	mutex_lock(&types_lock);
+	list_del(&node->entry);
+	mutex_unlock(&types_lock);
+}
+EXPORT_SYMBOL_GPL(ibc_lone_node_unregister);
+
+static int put_chardev(struct sk_buff *msg, const struct device *dev, u32 abi_version)
+{
+	return nla_put_string(msg, RDMA_NLDEV_ATTR_CHARDEV_NAME, dev_name(dev)) ?:
+	       nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV, huge_encode_dev(dev->devt),
+				 RDMA_NLDEV_ATTR_PAD) ?:
+	       nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV_ABI, abi_version,
+				 RDMA_NLDEV_ATTR_PAD);
+}
+
 static int put_node(struct sk_buff *msg, const struct ibc_node *node)
 {
 	const struct ib_device_ops *ops = &node->ibdev->ops;
 	const struct ibc_node_type *type = node->type;
 	int err;
 
-	err = nla_put_string(msg, RDMA_NLDEV_ATTR_CHARDEV_NAME, dev_name(&node->dev)) ?:
-	      nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV, huge_encode_dev(node->dev.devt),
-				RDMA_NLDEV_ATTR_PAD) ?:
-	      nla_put_u64_64bit(msg, RDMA_NLDEV_ATTR_CHARDEV_ABI,
-				type->driver_abi ? ops->uverbs_abi_ver : type->abi_version,
-				RDMA_NLDEV_ATTR_PAD);
+	err = put_chardev(msg, &node->dev,
+			  type->driver_abi ? ops->uverbs_abi_ver : type->abi_version);
 	if (!err && type->driver_abi && !ops->uverbs_no_driver_id_binding)
 		err = nla_put_u32(msg, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, ops->driver_id);
 	return err;
@@ -296,6 +318,8 @@ static int describe(struct ibc_node_type *type, const struct ib_device *ibdev, c
 	unsigned long number;
 	int err = -ENOENT;
 
+	if (!ibdev)
+		return -ENOENT;
 	if (type->per_port != !!port)
 		return -EINVAL;
 	xa_lock(&type->nodes);
@@ -313,12 +337,16 @@ int ibc_node_describe(const char *type_name, const struct ib_device *ibdev, cons
 		      struct sk_buff *msg)
 {
 	struct ibc_node_type *type;
+	struct ibc_lone_node *lone;
 	int err = -ENOENT;
 
 	mutex_lock(&types_lock);
 	list_for_each_entry(type, &types, entry)
 		if (!strcmp(type->name, type_name))
 			err = describe(type, ibdev, port, msg);
+	list_for_each_entry(lone, &lone_nodes, entry)
+		if (!ibdev && !strcmp(lone->name, type_name))
+			err = put_chardev(msg, lone->dev, lone->abi_version);
 	mutex_unlock(&types_lock);
 	return err;
 }

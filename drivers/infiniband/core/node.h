@@ -108,9 +108,27 @@ int ibc_file_open(struct ibc_file *file, struct ibc_node_type *type, struct inod
 /* On return @file has been detached, and its node may have been freed. */
 void ibc_file_close(struct ibc_file *file);
 
+/**
+ * struct ibc_lone_node - a node that belongs to no device, which its module creates
+ * @name: netlink finds it by this, and loads the module with MODULE_ALIAS_RDMA_CLIENT(NAME)
+ * @abi_version: what netlink reports
+ * @dev: the node, such as a miscdevice's this_device
+ */
+struct ibc_lone_node {
+	const char *name;
+	u32 abi_version;
+	const struct device *dev;
+
+	/* private: */
+	struct list_head entry;
+};
+
+void ibc_lone_node_register(struct ibc_lone_node *node);
+void ibc_lone_node_unregister(struct ibc_lone_node *node);
+
 /*
- * Puts a node's attributes into a netlink message. @port is null unless the type
- * is per port. Returns -ENOENT if there is no such type or node.
+ * Puts a node's attributes into a netlink message. @ibdev is null for a lone node,
+ * and @port unless the type is per port. Returns -ENOENT if there is no such node.
  */
 int ibc_node_describe(const char *type_name, const struct ib_device *ibdev, const u32 *port,
 		      struct sk_buff *msg);

@@ -130,10 +130,6 @@ int ibc_nl_get_chardev(struct ibc_nl_request *request)
 
 	if (!type)
 		return -EINVAL;
-	/* Every node belongs to a device. */
-	if (!request->ibdev)
-		return -EOPNOTSUPP;
-
 	err = ibc_node_describe(nla_data(type), request->ibdev, port, request->reply);
 	if (err == -ENOENT) {
 		request_module("rdma-client-%s", (const char *)nla_data(type));

@@ -57,7 +57,7 @@ struct softhca_ring_map {
 
 /* Ends every request. Scatter entries, or @length inline bytes, follow it. */
 struct softhca_wqe_data {
-	/* Read for inline data only. */
+	/* Read for inline data, and as the length of a FLUSH's range. */
 	__u32 length;
 	__u32 reserved1[2];
 	__u32 num_sge;
@@ -66,17 +66,37 @@ struct softhca_wqe_data {
 
 struct softhca_send_wr {
 	__aligned_u64 wr_id;
-	__u32 reserved;
+	/* Read on XRC QPs only. */
+	__u32 remote_srq_num;
 	/* enum ibv_wr_opcode and enum ibv_send_flags */
 	__u32 opcode;
 	__u32 send_flags;
-	__be32 imm_data;
 	union {
+		__be32 imm_data;
+		__u32 invalidate_rkey;
+	};
+	union {
+		/* Also for an atomic write, whose 8 bytes lie where inline data does. */
 		struct {
 			__aligned_u64 remote_addr;
 			__u32 rkey;
 			__u32 reserved;
 		} rdma;
+		struct {
+			__aligned_u64 remote_addr;
+			__aligned_u64 compare_add;
+			__aligned_u64 swap;
+			__u32 rkey;
+			__u32 reserved;
+		} atomic;
+		struct {
+			__aligned_u64 remote_addr;
+			__u32 reserved;
+			__u32 rkey;
+			/* enum ibv_placement_type and enum ibv_selectivity_level */
+			__u8 placement;
+			__u8 selectivity;
+		} flush;
 		struct {
 			__u32 remote_qpn;
 			__u32 remote_qkey;
@@ -84,12 +104,21 @@ struct softhca_send_wr {
 			__u16 reserved;
 			__u32 ah_num;
 		} ud;
+		/* The window is found by the top 24 bits of @mw_rkey; @rkey gives the low 8. */
+		struct {
+			__aligned_u64 addr;
+			__aligned_u64 length;
+			__u32 mr_lkey;
+			__u32 mw_rkey;
+			__u32 rkey;
+			__u32 access;
+		} bind;
 	};
 };
 
 struct softhca_send_wqe {
 	struct softhca_send_wr wr;
-	__u32 reserved[36];
+	__u32 reserved[32];
 	struct softhca_wqe_data data;
 };
 
@@ -103,10 +132,15 @@ struct softhca_cqe {
 	struct ib_uverbs_wc wc;
 	/* The tag that was stripped from a raw frame, or 0. */
 	__u16 cvlan;
-	__u16 reserved[7];
+	__u16 reserved[3];
+	/* CLOCK_REALTIME in nanoseconds, in a CQ that was made with the timestamp flag. */
+	__aligned_u64 timestamp;
 };
 
-/* Also the response of resizing a CQ, whose old mapping is then stale. */
+/*
+ * Also the response of resizing a CQ. Its entries move to the new ring, whose
+ * indices say where they are, and the old mapping is stale.
+ */
 struct softhca_create_cq_resp {
 	struct softhca_ring_map ring;
 };
@@ -136,6 +170,31 @@ struct softhca_create_rss_qp {
 struct softhca_create_qp_resp {
 	struct softhca_ring_map recv_ring;
 	struct softhca_ring_map send_ring;
+};
+
+struct softhca_create_srq_resp {
+	struct softhca_ring_map ring;
+	__u32 srq_num;
+	__u32 reserved;
+};
+
+/* Comes with resizing an SRQ, whose entries move as a CQ's do. */
+struct softhca_modify_srq {
+	/* Where the kernel writes the new ring's softhca_ring_map. */
+	__aligned_u64 ring_map_addr;
+};
+
+/*
+ * Device memory. Its verbs carry no driver data, so it is mapped by the key of any
+ * region on it, be it an empty one: at page number SOFTHCA_DM_FIRST_PAGE + (key >> 8).
+ * The mapping outlives the region, and may be shorter than the whole.
+ */
+#define SOFTHCA_DM_FIRST_PAGE	0x80000000U
+
+struct softhca_dm {
+	__aligned_u64 length;
+	__aligned_u64 reserved[7];
+	__u8 bytes[];
 };
 
 struct softhca_create_ah_resp {

@@ -32,11 +32,9 @@ dependencies:
 demo: dependencies
 	@tools/testing/demo/run $(firstword $(KERNELS))
 
-test: dependencies
-	@tools/testing/run -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
-
-test-all:
-	@$(MAKE) --no-print-directory test KERNELS='$(ALL_KERNELS)'
+test-all: KERNELS = $(ALL_KERNELS)
+test test-all: dependencies
+	@tools/testing/run $(if $(filter test-all,$@),-a) -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
 
 lint: KERNELS = $(ALL_KERNELS)
 lint: dependencies

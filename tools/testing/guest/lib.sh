@@ -59,9 +59,31 @@ cable() {
 	ip rule add pref 2 iif lo to 192.0.2.1 lookup 2
 }
 
-# far COMMAND...: runs a program, or a function of this file, at the far end.
+# Where a second guest gives each connection a shell.
+FAR_GUEST_PORT=514
+
+in_far_guest() (
+	local line end='the far command ended with status '
+
+	exec 3<>"/dev/tcp/192.0.2.2/$FAR_GUEST_PORT" || exit
+	! declare -F "$1" >/dev/null || declare -f >&3
+	echo "(set -e; ${*@Q}) </dev/null 2>&1; echo '$end'\$?; exit" >&3
+	while IFS= read -r -u 3 line; do
+		if [[ $line == *"$end"* ]]; then
+			printf %s "${line%"$end"*}"
+			exit "${line##*"$end"}"
+		fi
+		printf '%s\n' "$line"
+	done
+	exit 255
+)
+
+# far COMMAND...: runs a program or a function at the far end: in the second
+# guest if there is one, else in the namespace "far".
 far() {
-	if declare -F "$1" >/dev/null; then
+	if [ "${SOFTHCA_TWO_GUESTS-}" ]; then
+		in_far_guest "$@"
+	elif declare -F "$1" >/dev/null; then
 		ip netns exec far bash -ec "$(declare -f); \"\$@\"" far "$@"
 	else
 		ip netns exec far "$@"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # The rest of the guest's first process: installs what was built, runs the
-# script and powers off. guest/boot sets top, version, shared and interactive.
+# script and powers off. guest/boot sets the variables in lower case.
 
 export PATH=/usr/sbin:/usr/bin:/usr/lib/softhca/tests HOME=/run LC_ALL=C
 export SOFTHCA_TOP=$top SOFTHCA_BUILD=$top/build/$version
@@ -11,6 +11,26 @@ cp -r --remove-destination "$top/build/root/." /
 mount --bind "$SOFTHCA_BUILD/ours/lib/modules" /lib/modules
 [ ! "$shared" ] || mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 shared /mnt
 cd /run || exit
+
+if [ "$two_guests" ]; then
+	export SOFTHCA_TWO_GUESTS=y
+	# shellcheck source=tools/testing/guest/lib.sh
+	. "$top/tools/testing/guest/lib.sh"
+	modprobe virtio_net
+	if [ "$far_guest" ]; then
+		hostname far
+		ip link set eth0 name vb
+		interface_up vb 192.0.2.2/24 2001:db8::2/64
+		# Nothing but the first guest is on the cable.
+		exec busybox nc -ll -p "$FAR_GUEST_PORT" -e /bin/bash
+	fi
+	hostname near
+	ip link set eth0 name va
+	interface_up va 192.0.2.1/24 2001:db8::1/64
+	until (far true) 2>/dev/null; do
+		sleep 0.2
+	done
+fi
 
 if [ "$interactive" ]; then
 	setsid --ctty --wait bash /run/script <>/dev/ttyS1 >&0 2>&0

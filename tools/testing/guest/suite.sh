@@ -12,6 +12,7 @@ check() {
 	local name=$1 log status
 
 	shift
+	[[ $name =~ ${CHECK_ONLY-} ]] || return 0
 	log=$(mktemp -p /run)
 	set +e
 	(
@@ -37,6 +38,11 @@ cases() {
 
 	shift
 	TEST_LABEL=$label "$@" || echo "not ok $label: $* exited with status $?"
+}
+
+# Whether this run has time for slow repeats, as "make test-all" has.
+thorough() {
+	[ "${TEST_THOROUGH-}" ]
 }
 
 skip() {
@@ -76,4 +82,5 @@ run_suite() {
 	. "$1"
 	trap - EXIT
 	check "every module unloads" unload_modules
+	[ ! "${SOFTHCA_TWO_GUESTS-}" ] || check "every module unloads in the far guest" far unload_modules
 }

@@ -19,6 +19,8 @@ struct lookup {
 	struct net *net;
 	const struct in6_addr *source, *destination;
 	bool ipv4;
+	/* Where to name a neighbour instead of waiting for it, or null. */
+	const void **awaited;
 
 	struct dst_entry *route;
 	bool through_router;
@@ -117,7 +119,9 @@ static int ask_neighbour(const struct lookup *lookup, u8 *mac)
 	neigh_event_send(neighbour, NULL);
 	left = wait_event_killable_timeout(neighbour_news,
 					   READ_ONCE(neighbour->nud_state) & NUD_VALID,
-					   NEIGHBOUR_TIMEOUT);
+					   lookup->awaited ? 0 : NEIGHBOUR_TIMEOUT);
+	if (lookup->awaited)
+		*lookup->awaited = neighbour;
 	neigh_ha_snapshot(address, neighbour, neighbour->dev);
 	neigh_release(neighbour);
 
@@ -161,9 +165,12 @@ static bool derive_mac(struct rdma_ah_attr *attr)
 	return true;
 }
 
-int ibc_resolve_ah_attr(struct rdma_ah_attr *attr)
+int ibc_try_resolve_ah_attr(struct rdma_ah_attr *attr, const void **awaited)
 {
-	struct lookup lookup = { .destination = (struct in6_addr *)&attr->grh.dgid };
+	struct lookup lookup = {
+		.destination = (struct in6_addr *)&attr->grh.dgid,
+		.awaited = awaited,
+	};
 	int err;
 
 	might_sleep();
@@ -187,6 +194,12 @@ int ibc_resolve_ah_attr(struct rdma_ah_attr *attr)
 	dev_put(lookup.ndev);
 	put_net(lookup.net);
 	return err;
+}
+EXPORT_SYMBOL_GPL(ibc_try_resolve_ah_attr);
+
+int ibc_resolve_ah_attr(struct rdma_ah_attr *attr)
+{
+	return ibc_try_resolve_ah_attr(attr, NULL);
 }
 EXPORT_SYMBOL_GPL(ibc_resolve_ah_attr);
 

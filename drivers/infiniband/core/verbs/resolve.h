@@ -17,6 +17,11 @@
  * error of routing, -ETIMEDOUT, or -EINTR if the caller was killed.
  */
 int ibc_resolve_ah_attr(struct rdma_ah_attr *attr);
+/*
+ * With @awaited it asks an unknown neighbour and fails at once with -ETIMEDOUT.
+ * *@awaited is then the pointer that NETEVENT_NEIGH_UPDATE will bring, to compare only.
+ */
+int ibc_try_resolve_ah_attr(struct rdma_ah_attr *attr, const void **awaited);
 
 /*
  * ib_init_ah_attr_from_wc() without the search for the next hop, so that it never

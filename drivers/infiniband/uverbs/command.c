@@ -8,15 +8,11 @@
 
 static int destroy(struct uverbs_call *call, u32 handle, struct ib_uverbs_destroy_cq_resp *read)
 {
-	struct uverbs_object *object = uverbs_object_claim(call->file, call->command->kind, handle);
-	int err;
+	enum uverbs_kind kind = call->command->kind;
 
-	if (IS_ERR(object))
-		return PTR_ERR(object);
-	err = uverbs_object_destroy(call->file, object, uverbs_udata(call), read);
-	if (err)
-		uverbs_object_unclaim(object);
-	return err;
+	if (call->ticket < 0)
+		return uverbs_destroy_empty_handle(call->file, kind, handle, read);
+	return uverbs_destroy_handle(call->file, kind, handle, &call->bundle, read);
 }
 
 static int destroy_plain(struct uverbs_call *call)
@@ -57,6 +53,7 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 		.flags = UVERBS_DRIVER_DATA | UVERBS_NO_CONTEXT,
 	},
 	[UVERBS_OPEN_CONTEXT] = { uverbs_open_context, .flags = UVERBS_NO_CONTEXT },
+	[UVERBS_QUERY_CONTEXT] = { uverbs_query_context },
 	[UVERBS_OPEN_ASYNC_QUEUE] = { uverbs_open_async_queue },
 
 	[UVERBS_PLAIN(QUERY_DEVICE)] = {
@@ -82,11 +79,27 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 		uverbs_rereg_mr, IN_OUT(rereg_mr), NEEDS(rereg_user_mr),
 		.flags = UVERBS_DRIVER_DATA,
 	},
+	[UVERBS_QUERY_MR] = { uverbs_query_mr },
+	[UVERBS_ADVISE_MR] = { uverbs_advise_mr },
 	[UVERBS_PLAIN(DEREG_MR)] = { destroy_plain, IN(dereg_mr), .kind = UVERBS_MR },
 	[UVERBS_PLAIN(ALLOC_MW)] = {
 		uverbs_alloc_mw, IN_OUT(alloc_mw), NEEDS(alloc_mw), .flags = UVERBS_DRIVER_DATA,
 	},
 	[UVERBS_PLAIN(DEALLOC_MW)] = { destroy_plain, IN(dealloc_mw), .kind = UVERBS_MW },
+	[UVERBS_ALLOC_DM] = { uverbs_alloc_dm, NEEDS(alloc_dm) },
+	[UVERBS_REG_DM_MR] = { uverbs_reg_dm_mr, NEEDS(reg_dm_mr) },
+	[UVERBS_FREE_DM] = { destroy_plain, NEEDS(dealloc_dm), .kind = UVERBS_DM },
+
+	[UVERBS_PLAIN(OPEN_XRCD)] = {
+		uverbs_open_xrcd, IN_OUT(open_xrcd), NEEDS(alloc_xrcd), .flags = UVERBS_DRIVER_DATA,
+	},
+	[UVERBS_PLAIN(OPEN_QP)] = {
+		uverbs_open_qp, IN(open_qp), OUT(create_qp_resp), NEEDS(alloc_xrcd),
+		.flags = UVERBS_DRIVER_DATA,
+	},
+	[UVERBS_PLAIN(CLOSE_XRCD)] = {
+		destroy_plain, IN(close_xrcd), NEEDS(dealloc_xrcd), .kind = UVERBS_XRCD,
+	},
 
 	[UVERBS_PLAIN(CREATE_COMP_CHANNEL)] = {
 		uverbs_create_channel, IN_OUT(create_comp_channel),
@@ -99,6 +112,7 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 	[UVERBS_PLAIN(RESIZE_CQ)] = {
 		uverbs_resize_cq, IN_OUT(resize_cq), NEEDS(resize_cq), .flags = UVERBS_DRIVER_DATA,
 	},
+	[UVERBS_EXTENDED(MODIFY_CQ)] = { uverbs_modify_cq, IN(ex_modify_cq), NEEDS(modify_cq) },
 	[UVERBS_PLAIN(REQ_NOTIFY_CQ)] = { uverbs_req_notify_cq, IN(req_notify_cq) },
 	[UVERBS_PLAIN(DESTROY_CQ)] = {
 		destroy_plain, IN_OUT(destroy_cq), .flags = UVERBS_SKIP_ADDRESS, .kind = UVERBS_CQ,
@@ -145,6 +159,9 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 		uverbs_modify_srq, IN(modify_srq), NEEDS(modify_srq), .flags = UVERBS_DRIVER_DATA,
 	},
 	[UVERBS_PLAIN(QUERY_SRQ)] = { uverbs_query_srq, IN_OUT(query_srq), NEEDS(query_srq) },
+	[UVERBS_PLAIN(POST_SRQ_RECV)] = {
+		uverbs_post_srq_recv, IN_OUT(post_srq_recv), NEEDS(post_srq_recv),
+	},
 	[UVERBS_PLAIN(DESTROY_SRQ)] = {
 		destroy_plain, IN_OUT(destroy_srq), .flags = UVERBS_SKIP_ADDRESS,
 		.kind = UVERBS_SRQ,
@@ -205,15 +222,21 @@ void uverbs_begin_call(struct uverbs_call *call, struct uverbs_file *file,
 	call->file = file;
 	call->device = file->device;
 	call->command = command;
+	call->ticket = ibc_node_enter(file->node_file.node);
 	call->event_fd = UVERBS_NONE;
 	call->bundle.context = uverbs_context(file);
 }
 
 int uverbs_run(struct uverbs_call *call)
 {
-	if (!call->bundle.context && !(call->command->flags & UVERBS_NO_CONTEXT))
+	const struct uverbs_command *command = call->command;
+	bool destroys = command->handler == destroy_plain || command->handler == destroy_extended;
+
+	if (call->ticket < 0 && !destroys)
+		return call->ticket;
+	if (!call->bundle.context && !(command->flags & UVERBS_NO_CONTEXT))
 		return -EINVAL;
-	return call->command->handler(call);
+	return command->handler(call);
 }
 
 static int take_input(struct uverbs_call *call, void *to, size_t size)
@@ -291,6 +314,8 @@ int uverbs_end_call(struct uverbs_call *call, int err)
 
 	while (call->held_count)
 		uverbs_object_put(call->held[--call->held_count]);
+	if (call->ticket >= 0)
+		ibc_node_leave(call->file->node_file.node, call->ticket);
 	return err;
 }
 
@@ -311,6 +336,14 @@ void *uverbs_hold_verbs(struct uverbs_call *call, enum uverbs_kind kind, u32 han
 	struct uverbs_object *object = uverbs_hold(call, kind, handle);
 
 	return IS_ERR(object) ? object : object->verbs;
+}
+
+void *uverbs_hold_for_doorbell(struct uverbs_call *call, enum uverbs_kind kind)
+{
+	/* The three commands that post begin alike. */
+	if (call->request.post.wr_count)
+		return ERR_PTR(-EOPNOTSUPP);
+	return uverbs_hold_verbs(call, kind, call->request.post.qp_handle);
 }
 
 struct uverbs_object *uverbs_create(struct uverbs_call *call, enum uverbs_kind kind)

@@ -24,11 +24,30 @@ union uverbs_request {
 	} query_gid;
 	struct ib_uverbs_reg_mr reg_mr;
 	struct ib_uverbs_rereg_mr rereg_mr;
+	struct {
+		u32 pd_handle;
+		u32 advice;
+		u32 flags;
+	} advise_mr;
+	struct ib_dm_alloc_attr alloc_dm;
+	struct {
+		u32 pd_handle;
+		u32 dm_handle;
+		struct ib_dm_mr_attr attr;
+	} reg_dm_mr;
 	struct ib_uverbs_alloc_mw alloc_mw;
+	struct ib_uverbs_open_xrcd open_xrcd;
 	struct ib_uverbs_ex_create_cq create_cq;
 	struct ib_uverbs_resize_cq resize_cq;
+	struct ib_uverbs_ex_modify_cq modify_cq;
 	struct ib_uverbs_req_notify_cq req_notify_cq;
 	struct ib_uverbs_ex_create_qp create_qp;
+	/* The command has one field for a PD or an XRC domain, and the method has two. */
+	struct {
+		struct ib_uverbs_ex_create_qp command;
+		u32 xrcd_handle;
+	} create_qp_method;
+	struct ib_uverbs_open_qp open_qp;
 	struct ib_uverbs_ex_modify_qp modify_qp;
 	struct ib_uverbs_query_qp query_qp;
 	struct ib_uverbs_post_send post;
@@ -57,6 +76,10 @@ union uverbs_response {
 	u64 gid_count;
 	struct ib_uverbs_reg_mr_resp reg_mr;
 	struct ib_uverbs_rereg_mr_resp rereg_mr;
+	struct {
+		u32 lkey, rkey;
+		u64 length, iova;
+	} query_mr;
 	struct ib_uverbs_alloc_mw_resp alloc_mw;
 	struct ib_uverbs_ex_create_cq_resp create_cq;
 	struct ib_uverbs_destroy_cq_resp destroy_cq;
@@ -75,6 +98,10 @@ struct uverbs_call {
 	struct uverbs_file *file;
 	struct ib_device *device;
 	const struct uverbs_command *command;
+	/* From the node's gate; negative if the device is gone. */
+	int ticket;
+	/* The request came in attributes, not in a structure of write(). */
+	bool is_method;
 	/* The number of a command of write() that came through ioctl(). */
 	u32 number;
 	union uverbs_request request;
@@ -125,9 +152,15 @@ struct uverbs_command {
 
 enum {
 	UVERBS_OPEN_CONTEXT = 2 * UVERBS_NUMBERS,
+	UVERBS_QUERY_CONTEXT,
 	UVERBS_OPEN_ASYNC_QUEUE,
 	UVERBS_QUERY_GID_ENTRY,
 	UVERBS_QUERY_GID_TABLE,
+	UVERBS_QUERY_MR,
+	UVERBS_ADVISE_MR,
+	UVERBS_ALLOC_DM,
+	UVERBS_FREE_DM,
+	UVERBS_REG_DM_MR,
 	UVERBS_COMMANDS
 };
 
@@ -135,6 +168,7 @@ enum {
 const struct uverbs_command *uverbs_command_at(struct uverbs_file *file, unsigned int row);
 const struct uverbs_command *uverbs_command_numbered(struct uverbs_file *file, u64 number);
 
+/* Enters the gate, which uverbs_end_call() leaves. */
 void uverbs_begin_call(struct uverbs_call *call, struct uverbs_file *file,
 		       const struct uverbs_command *command);
 int uverbs_run(struct uverbs_call *call);
@@ -153,6 +187,10 @@ struct uverbs_object *uverbs_create_with_events(struct uverbs_call *call, enum u
 						u64 user_handle);
 int uverbs_create_queue(struct uverbs_call *call, enum uverbs_queue_kind kind, u32 *fd);
 int uverbs_read_tail(struct uverbs_call *call, void *to, size_t size);
+/* Fills the response from object->mr, or returns the error that is there. */
+int uverbs_report_new_mr(struct uverbs_call *call, const struct uverbs_object *object);
+/* Requests travel in rings that the driver shares. The commands only point it to them. */
+void *uverbs_hold_for_doorbell(struct uverbs_call *call, enum uverbs_kind kind);
 
 static inline struct ib_udata *uverbs_udata(struct uverbs_call *call)
 {
@@ -174,6 +212,7 @@ int uverbs_decode_path(struct ib_device *device, struct rdma_ah_attr *attr,
 struct ib_uverbs_qp_dest uverbs_encode_path(const struct rdma_ah_attr *attr);
 
 int uverbs_open_context(struct uverbs_call *call);
+int uverbs_query_context(struct uverbs_call *call);
 int uverbs_open_async_queue(struct uverbs_call *call);
 int uverbs_get_context(struct uverbs_call *call);
 
@@ -185,11 +224,19 @@ int uverbs_query_gid_table(struct uverbs_call *call);
 int uverbs_alloc_pd(struct uverbs_call *call);
 int uverbs_reg_mr(struct uverbs_call *call);
 int uverbs_rereg_mr(struct uverbs_call *call);
+int uverbs_query_mr(struct uverbs_call *call);
+int uverbs_advise_mr(struct uverbs_call *call);
 int uverbs_alloc_mw(struct uverbs_call *call);
+int uverbs_alloc_dm(struct uverbs_call *call);
+int uverbs_reg_dm_mr(struct uverbs_call *call);
+
+int uverbs_open_xrcd(struct uverbs_call *call);
+int uverbs_open_qp(struct uverbs_call *call);
 
 int uverbs_create_channel(struct uverbs_call *call);
 int uverbs_create_cq(struct uverbs_call *call);
 int uverbs_resize_cq(struct uverbs_call *call);
+int uverbs_modify_cq(struct uverbs_call *call);
 int uverbs_req_notify_cq(struct uverbs_call *call);
 
 int uverbs_create_qp(struct uverbs_call *call);
@@ -206,6 +253,7 @@ int uverbs_create_srq(struct uverbs_call *call);
 int uverbs_create_xsrq(struct uverbs_call *call);
 int uverbs_modify_srq(struct uverbs_call *call);
 int uverbs_query_srq(struct uverbs_call *call);
+int uverbs_post_srq_recv(struct uverbs_call *call);
 
 int uverbs_create_wq(struct uverbs_call *call);
 int uverbs_modify_wq(struct uverbs_call *call);

@@ -11,6 +11,8 @@
 #include <linux/module.h>
 
 #include "command.h"
+#include "compat/cgroup.h"
+#include "core/resource.h"
 
 static struct module *module_to_pin(const struct ib_device *device)
 {
@@ -39,13 +41,29 @@ static int alloc_context(struct uverbs_call *call)
 	context->device = device;
 	xa_init_flags(&context->mmap_xa, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
+	ibc_resource_label(&context->res, RDMA_RESTRACK_CTX, NULL);
+	err = ibc_cgroup_charge(&context->cg_obj, device, RDMACG_RESOURCE_HCA_HANDLE);
+	if (err)
+		goto free;
 	call->bundle.context = context;
 	err = device->ops.alloc_ucontext(context, uverbs_udata(call));
 	if (err)
-		uverbs_free_context(context);
-	else
-		call->new_context = context;
+		goto uncharge;
+	ibc_resource_add(device, &context->res, NULL);
+	call->new_context = context;
+	return 0;
+
+uncharge:
+	ibc_cgroup_uncharge(&context->cg_obj, device, RDMACG_RESOURCE_HCA_HANDLE);
+free:
+	uverbs_free_context(context);
 	return err;
+}
+
+static void describe_context(struct uverbs_call *call)
+{
+	call->response.get_context.legacy.num_comp_vectors = call->device->num_comp_vectors;
+	call->response.get_context.core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
 }
 
 int uverbs_open_context(struct uverbs_call *call)
@@ -57,9 +75,17 @@ int uverbs_open_context(struct uverbs_call *call)
 	err = alloc_context(call);
 	if (err)
 		atomic_set(&call->file->context_taken, false);
-	call->response.get_context.legacy.num_comp_vectors = call->device->num_comp_vectors;
-	call->response.get_context.core_support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
+	describe_context(call);
 	return err;
+}
+
+/* For a process that was handed the open file. */
+int uverbs_query_context(struct uverbs_call *call)
+{
+	if (!call->device->ops.query_ucontext)
+		return -EOPNOTSUPP;
+	describe_context(call);
+	return call->device->ops.query_ucontext(call->bundle.context, &call->bundle);
 }
 
 int uverbs_open_async_queue(struct uverbs_call *call)
@@ -90,7 +116,9 @@ void uverbs_publish_context(struct uverbs_file *file, struct ib_ucontext *contex
 
 static void dealloc_context(struct ib_ucontext *context)
 {
+	ibc_resource_remove(context->device, &context->res);
 	context->device->ops.dealloc_ucontext(context);
+	ibc_cgroup_uncharge(&context->cg_obj, context->device, RDMACG_RESOURCE_HCA_HANDLE);
 	WARN_ON_ONCE(!xa_empty(&context->mmap_xa));
 }
 
@@ -112,10 +140,11 @@ void uverbs_detach_context(struct uverbs_file *file)
 	ib_unregister_event_handler(&file->device_events);
 	if (removed && file->device->ops.disassociate_ucontext)
 		file->device->ops.disassociate_ucontext(context);
-	uverbs_discard_objects(file);
+	uverbs_empty_handles(file);
 	dealloc_context(context);
 
 	if (removed)
 		uverbs_broadcast(file, 0, IB_EVENT_DEVICE_FATAL);
 	uverbs_end_queues(file);
+	complete_all(&file->detached);
 }

@@ -72,6 +72,20 @@ int uverbs_resize_cq(struct uverbs_call *call)
 	return err;
 }
 
+int uverbs_modify_cq(struct uverbs_call *call)
+{
+	const struct ib_uverbs_ex_modify_cq *request = &call->request.modify_cq;
+	struct ib_cq *cq;
+
+	if (!request->attr_mask || request->reserved)
+		return -EINVAL;
+	if (request->attr_mask != IB_CQ_MODERATE)
+		return -EOPNOTSUPP;
+	cq = uverbs_hold_verbs(call, UVERBS_CQ, request->cq_handle);
+	return PTR_ERR_OR_ZERO(cq) ?:
+	       rdma_set_cq_moderation(cq, request->attr.cq_count, request->attr.cq_period);
+}
+
 int uverbs_req_notify_cq(struct uverbs_call *call)
 {
 	const struct ib_uverbs_req_notify_cq *request = &call->request.req_notify_cq;

@@ -105,13 +105,12 @@ static void free_queue(struct kref *ref)
 	kfree(queue);
 }
 
-u32 uverbs_source_disconnect(struct uverbs_source *source)
+void uverbs_source_disconnect(struct uverbs_source *source)
 {
 	if (source->queue) {
 		withdraw_notices(source);
 		kref_put(&source->queue->ref, free_queue);
 	}
-	return source->reported;
 }
 
 /* An event counts as read only once it has reached the reader. */

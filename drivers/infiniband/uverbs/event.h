@@ -35,7 +35,7 @@ int uverbs_source_connect(struct uverbs_source *source, struct uverbs_file *file
 int uverbs_source_prepare(struct uverbs_source *source, u64 element, u32 type);
 /* Any context. */
 void uverbs_source_post(struct uverbs_source *source, u64 element, u32 type);
-/* Withdraws the unread events, and returns how many were read. */
-u32 uverbs_source_disconnect(struct uverbs_source *source);
+/* Withdraws the unread events. The count of those that were read is then final. */
+void uverbs_source_disconnect(struct uverbs_source *source);
 
 #endif

@@ -45,7 +45,8 @@ struct method {
 	u16 row;
 	const struct slot *slots;
 	/* Completes a request that the map alone cannot express. */
-	void (*adjust)(union uverbs_request *request);
+	int (*adjust)(union uverbs_request *request);
+	bool no_driver_data;
 };
 
 struct arguments {
@@ -90,6 +91,13 @@ static const struct slot get_context[CORE_SLOTS] = {
 		FIELD(BYTES_OUT, response.get_context.core_support, OPTIONAL),
 };
 
+static const struct slot query_context[CORE_SLOTS] = {
+	[ATTR(QUERY_CONTEXT_NUM_COMP_VECTORS)] =
+		FIELD(BYTES_OUT, response.get_context.legacy.num_comp_vectors, OPTIONAL),
+	[ATTR(QUERY_CONTEXT_CORE_SUPPORT)] =
+		FIELD(BYTES_OUT, response.get_context.core_support, OPTIONAL),
+};
+
 static const struct slot open_async_queue[CORE_SLOTS] = {
 	[ATTR(ASYNC_EVENT_ALLOC_FD_HANDLE)] = FIELD(HANDLE_OUT, response.number),
 };
@@ -114,6 +122,40 @@ static const struct slot query_gid_table[CORE_SLOTS] = {
 	[ATTR(QUERY_GID_TABLE_RESP_NUM_ENTRIES)] = FIELD(BYTES_OUT, response.gid_count),
 };
 
+static const struct slot query_mr[CORE_SLOTS] = {
+	[ATTR(QUERY_MR_HANDLE)] = FIELD(HANDLE_IN, request.handle),
+	[ATTR(QUERY_MR_RESP_LKEY)] = FIELD(BYTES_OUT, response.query_mr.lkey),
+	[ATTR(QUERY_MR_RESP_RKEY)] = FIELD(BYTES_OUT, response.query_mr.rkey),
+	[ATTR(QUERY_MR_RESP_LENGTH)] = FIELD(BYTES_OUT, response.query_mr.length),
+	[ATTR(QUERY_MR_RESP_IOVA)] = FIELD(BYTES_OUT, response.query_mr.iova, OPTIONAL),
+};
+
+static const struct slot advise_mr[CORE_SLOTS] = {
+	[ATTR(ADVISE_MR_PD_HANDLE)] = FIELD(HANDLE_IN, request.advise_mr.pd_handle),
+	[ATTR(ADVISE_MR_ADVICE)] = FIELD(NUMBER_IN, request.advise_mr.advice),
+	[ATTR(ADVISE_MR_FLAGS)] = FIELD(NUMBER_IN, request.advise_mr.flags,
+				      .refused = ~IB_UVERBS_ADVISE_MR_FLAG_FLUSH),
+	[ATTR(ADVISE_MR_SGE_LIST)] = FIELD(BUFFER_IN, buffers),
+};
+
+static const struct slot alloc_dm[CORE_SLOTS] = {
+	[ATTR(ALLOC_DM_LENGTH)] = FIELD(NUMBER_IN, request.alloc_dm.length),
+	[ATTR(ALLOC_DM_ALIGNMENT)] = FIELD(NUMBER_IN, request.alloc_dm.alignment),
+	[ATTR(ALLOC_DM_HANDLE)] = FIELD(HANDLE_OUT, response.number),
+};
+
+static const struct slot reg_dm_mr[CORE_SLOTS] = {
+	[ATTR(REG_DM_MR_PD_HANDLE)] = FIELD(HANDLE_IN, request.reg_dm_mr.pd_handle),
+	[ATTR(REG_DM_MR_DM_HANDLE)] = FIELD(HANDLE_IN, request.reg_dm_mr.dm_handle),
+	[ATTR(REG_DM_MR_OFFSET)] = FIELD(NUMBER_IN, request.reg_dm_mr.attr.offset),
+	[ATTR(REG_DM_MR_LENGTH)] = FIELD(NUMBER_IN, request.reg_dm_mr.attr.length),
+	[ATTR(REG_DM_MR_ACCESS_FLAGS)] =
+		FIELD(NUMBER_IN, request.reg_dm_mr.attr.access_flags, OPTIONAL),
+	[ATTR(REG_DM_MR_HANDLE)] = FIELD(HANDLE_OUT, response.reg_mr.mr_handle),
+	[ATTR(REG_DM_MR_RESP_LKEY)] = FIELD(BYTES_OUT, response.reg_mr.lkey),
+	[ATTR(REG_DM_MR_RESP_RKEY)] = FIELD(BYTES_OUT, response.reg_mr.rkey),
+};
+
 static const struct slot create_cq[CORE_SLOTS] = {
 	[ATTR(CREATE_CQ_CQE)] = FIELD(NUMBER_IN, request.create_cq.cqe),
 	[ATTR(CREATE_CQ_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_cq.user_handle),
@@ -128,7 +170,9 @@ static const struct slot create_cq[CORE_SLOTS] = {
 };
 
 static const struct slot create_qp[CORE_SLOTS] = {
-	[ATTR(CREATE_QP_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_qp.pd_handle),
+	[ATTR(CREATE_QP_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_qp.pd_handle, OPTIONAL),
+	[ATTR(CREATE_QP_XRCD_HANDLE)] =
+		FIELD(HANDLE_IN, request.create_qp_method.xrcd_handle, OPTIONAL),
 	[ATTR(CREATE_QP_SRQ_HANDLE)] = FIELD(HANDLE_IN, request.create_qp.srq_handle, OPTIONAL),
 	[ATTR(CREATE_QP_SEND_CQ_HANDLE)] =
 		FIELD(HANDLE_IN, request.create_qp.send_cq_handle, OPTIONAL),
@@ -146,19 +190,33 @@ static const struct slot create_qp[CORE_SLOTS] = {
 	[ATTR(CREATE_QP_RESP_QP_NUM)] = FIELD(BYTES_OUT, response.create_qp.base.qpn),
 };
 
-static void adjust_create_qp(union uverbs_request *request)
+static int adjust_create_qp(union uverbs_request *request)
 {
 	struct ib_uverbs_ex_create_qp *qp = &request->create_qp;
+	u32 xrcd_handle = request->create_qp_method.xrcd_handle;
 
 	qp->is_srq = qp->srq_handle != UVERBS_NONE;
 	if (qp->rwq_ind_tbl_handle != UVERBS_NONE)
 		qp->comp_mask = IB_UVERBS_CREATE_QP_MASK_IND_TABLE;
 	qp->sq_sig_all = !!(qp->create_flags & IB_UVERBS_QP_CREATE_SQ_SIG_ALL);
 	qp->create_flags &= ~IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
+
+	if (qp->qp_type == IB_QPT_XRC_INI && qp->is_srq)
+		return -EINVAL;
+	if (qp->qp_type != IB_QPT_XRC_TGT)
+		return xrcd_handle == UVERBS_NONE ? 0 : -EINVAL;
+	if (qp->pd_handle != UVERBS_NONE || qp->send_cq_handle != UVERBS_NONE ||
+	    qp->recv_cq_handle != UVERBS_NONE || qp->comp_mask)
+		return -EINVAL;
+	qp->pd_handle = xrcd_handle;
+	return 0;
 }
 
 static const struct slot create_srq[CORE_SLOTS] = {
 	[ATTR(CREATE_SRQ_PD_HANDLE)] = FIELD(HANDLE_IN, request.create_xsrq.pd_handle),
+	[ATTR(CREATE_SRQ_XRCD_HANDLE)] =
+		FIELD(HANDLE_IN, request.create_xsrq.xrcd_handle, OPTIONAL),
+	[ATTR(CREATE_SRQ_CQ_HANDLE)] = FIELD(HANDLE_IN, request.create_xsrq.cq_handle, OPTIONAL),
 	[ATTR(CREATE_SRQ_USER_HANDLE)] = FIELD(NUMBER_IN, request.create_xsrq.user_handle),
 	[ATTR(CREATE_SRQ_MAX_WR)] = FIELD(NUMBER_IN, request.create_xsrq.max_wr),
 	[ATTR(CREATE_SRQ_MAX_SGE)] = FIELD(NUMBER_IN, request.create_xsrq.max_sge),
@@ -168,6 +226,7 @@ static const struct slot create_srq[CORE_SLOTS] = {
 	[ATTR(CREATE_SRQ_HANDLE)] = FIELD(HANDLE_OUT, response.create_srq.srq_handle),
 	[ATTR(CREATE_SRQ_RESP_MAX_WR)] = FIELD(BYTES_OUT, response.create_srq.max_wr),
 	[ATTR(CREATE_SRQ_RESP_MAX_SGE)] = FIELD(BYTES_OUT, response.create_srq.max_sge),
+	[ATTR(CREATE_SRQ_RESP_SRQ_NUM)] = FIELD(BYTES_OUT, response.create_srq.srqn, OPTIONAL),
 };
 
 #define WQ_FLAGS (IB_WQ_FLAGS_CVLAN_STRIPPING | IB_WQ_FLAGS_SCATTER_FCS | \
@@ -217,14 +276,21 @@ static const struct slot destroy_wq[CORE_SLOTS] = {
 #define METHODS			(UVERBS_METHOD_QUERY_GID_ENTRY + 1)
 #define METHOD(object, name)	(UVERBS_OBJECT_##object * METHODS + UVERBS_METHOD_##name)
 #define DESTROY(object)		METHOD(object, object##_DESTROY)
+#define CORE_ONLY		.no_driver_data = true
 
 static const struct method methods[OBJECTS * METHODS] = {
 	[METHOD(DEVICE, INVOKE_WRITE)] = { .slots = invoke_write },
 	[METHOD(DEVICE, GET_CONTEXT)] = { UVERBS_OPEN_CONTEXT, get_context },
+	[METHOD(DEVICE, QUERY_CONTEXT)] = { UVERBS_QUERY_CONTEXT, query_context, CORE_ONLY },
 	[METHOD(DEVICE, QUERY_PORT)] = { UVERBS_PLAIN(QUERY_PORT), query_port },
 	[METHOD(DEVICE, QUERY_GID_ENTRY)] = { UVERBS_QUERY_GID_ENTRY, query_gid_entry },
 	[METHOD(DEVICE, QUERY_GID_TABLE)] = { UVERBS_QUERY_GID_TABLE, query_gid_table },
 	[METHOD(ASYNC_EVENT, ASYNC_EVENT_ALLOC)] = { UVERBS_OPEN_ASYNC_QUEUE, open_async_queue },
+	[METHOD(MR, QUERY_MR)] = { UVERBS_QUERY_MR, query_mr, CORE_ONLY },
+	[METHOD(MR, ADVISE_MR)] = { UVERBS_ADVISE_MR, advise_mr, CORE_ONLY },
+	[METHOD(MR, DM_MR_REG)] = { UVERBS_REG_DM_MR, reg_dm_mr, CORE_ONLY },
+	[METHOD(DM, DM_ALLOC)] = { UVERBS_ALLOC_DM, alloc_dm, CORE_ONLY },
+	[METHOD(DM, DM_FREE)] = { UVERBS_FREE_DM, destroy },
 	[METHOD(CQ, CQ_CREATE)] = { UVERBS_EXTENDED(CREATE_CQ), create_cq },
 	[METHOD(QP, QP_CREATE)] = { UVERBS_EXTENDED(CREATE_QP), create_qp, adjust_create_qp },
 	[METHOD(SRQ, SRQ_CREATE)] = { UVERBS_PLAIN(CREATE_XSRQ), create_srq },
@@ -232,6 +298,7 @@ static const struct method methods[OBJECTS * METHODS] = {
 	[DESTROY(PD)] = { UVERBS_PLAIN(DEALLOC_PD), destroy },
 	[DESTROY(MR)] = { UVERBS_PLAIN(DEREG_MR), destroy },
 	[DESTROY(MW)] = { UVERBS_PLAIN(DEALLOC_MW), destroy },
+	[DESTROY(XRCD)] = { UVERBS_PLAIN(CLOSE_XRCD), destroy },
 	[DESTROY(AH)] = { UVERBS_PLAIN(DESTROY_AH), destroy },
 	[DESTROY(CQ)] = { UVERBS_PLAIN(DESTROY_CQ), destroy_cq },
 	[DESTROY(QP)] = { UVERBS_PLAIN(DESTROY_QP), destroy_counting },
@@ -260,9 +327,9 @@ static const struct slot *slot_at(const struct method *method, unsigned int inde
 /* Returns SLOTS for an attribute that the method does not have. */
 static unsigned int index_of(const struct method *method, u16 id)
 {
-	if (id == UVERBS_ATTR_UHW_IN)
+	if (id == UVERBS_ATTR_UHW_IN && !method->no_driver_data)
 		return DRIVER_IN_SLOT;
-	if (id == UVERBS_ATTR_UHW_OUT)
+	if (id == UVERBS_ATTR_UHW_OUT && !method->no_driver_data)
 		return DRIVER_OUT_SLOT;
 	if (id >= CORE_SLOTS)
 		return SLOTS;
@@ -374,7 +441,7 @@ static int decode(struct uverbs_call *call, const struct method *method,
 			*(u32 *)field = UVERBS_NONE;
 	}
 	if (!err && method->adjust)
-		method->adjust(&call->request);
+		err = method->adjust(&call->request);
 	return err;
 }
 
@@ -430,6 +497,7 @@ static int call_method(struct uverbs_file *file, const struct ib_uverbs_ioctl_hd
 	}
 
 	uverbs_begin_call(&call, file, command);
+	call.is_method = command;
 	err = collect(&arguments, method, attrs, header->num_attrs) ?:
 	      decode(&call, method, &arguments) ?:
 	      (command ? uverbs_run(&call) : run_invoked(&call)) ?:
@@ -440,10 +508,7 @@ static int call_method(struct uverbs_file *file, const struct ib_uverbs_ioctl_hd
 long uverbs_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 {
 	struct ib_uverbs_ioctl_hdr __user *user = (void __user *)arg;
-	struct uverbs_file *file = filp->private_data;
-	struct ibc_node *node = file->node_file.node;
 	struct ib_uverbs_ioctl_hdr header;
-	int ticket, err;
 
 	if (cmd != RDMA_VERBS_IOCTL)
 		return -ENOTTY;
@@ -453,11 +518,5 @@ long uverbs_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return -EINVAL;
 	if (header.reserved1 || header.reserved2)
 		return -EPROTONOSUPPORT;
-
-	ticket = ibc_node_enter(node);
-	if (ticket < 0)
-		return ticket;
-	err = call_method(file, &header, user->attrs);
-	ibc_node_leave(node, ticket);
-	return err;
+	return call_method(filp->private_data, &header, user->attrs);
 }

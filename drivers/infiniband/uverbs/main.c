@@ -6,6 +6,7 @@
 
 #include "uapi/rdma/softhca-abi.h"
 #include "uverbs.h"
+#include "xrc.h"
 
 static struct ibc_node_type node_type;
 
@@ -35,6 +36,7 @@ static int uverbs_open(struct inode *inode, struct file *filp)
 	if (!file)
 		return -ENOMEM;
 	xa_init_flags(&file->objects, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	init_completion(&file->detached);
 	mutex_init(&file->lock);
 	for (int kind = 0; kind < UVERBS_QUEUE_KINDS; kind++)
 		INIT_LIST_HEAD(&file->queues[kind]);
@@ -64,6 +66,7 @@ static int uverbs_release(struct inode *inode, struct file *filp)
 	/* Closing may drop the last reference to the device, which the context names. */
 	get_device(&file->device->dev);
 	ibc_file_close(&file->node_file);
+	uverbs_free_handles(file);
 	if (file->context)
 		uverbs_free_context(file->context);
 	put_device(&file->device->dev);
@@ -140,13 +143,22 @@ static struct ib_client uverbs_client = {
 
 static int __init uverbs_init(void)
 {
-	int err = ibc_node_type_register(&node_type);
+	int err = uverbs_xrc_init();
 
 	if (err)
 		return err;
+	err = ibc_node_type_register(&node_type);
+	if (err)
+		goto exit_xrc;
 	err = ib_register_client(&uverbs_client);
 	if (err)
-		ibc_node_type_unregister(&node_type);
+		goto unregister_type;
+	return 0;
+
+unregister_type:
+	ibc_node_type_unregister(&node_type);
+exit_xrc:
+	uverbs_xrc_exit();
 	return err;
 }
 
@@ -154,6 +166,7 @@ static void __exit uverbs_exit(void)
 {
 	ib_unregister_client(&uverbs_client);
 	ibc_node_type_unregister(&node_type);
+	uverbs_xrc_exit();
 }
 
 module_init(uverbs_init);

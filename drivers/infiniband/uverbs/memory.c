@@ -20,6 +20,18 @@ int uverbs_alloc_pd(struct uverbs_call *call)
 	.iova = (request)->hca_va, .access = (request)->access_flags,		\
 })
 
+int uverbs_report_new_mr(struct uverbs_call *call, const struct uverbs_object *object)
+{
+	if (IS_ERR(object->mr))
+		return PTR_ERR(object->mr);
+	call->response.reg_mr = (struct ib_uverbs_reg_mr_resp){
+		.mr_handle = object->handle,
+		.lkey = object->mr->lkey,
+		.rkey = object->mr->rkey,
+	};
+	return 0;
+}
+
 int uverbs_reg_mr(struct uverbs_call *call)
 {
 	const struct ib_uverbs_reg_mr *request = &call->request.reg_mr;
@@ -29,15 +41,7 @@ int uverbs_reg_mr(struct uverbs_call *call)
 	if (IS_ERR(object))
 		return PTR_ERR(object);
 	object->mr = ibc_reg_user_mr(pd, REGION_OF(request), uverbs_udata(call));
-	if (IS_ERR(object->mr))
-		return PTR_ERR(object->mr);
-
-	call->response.reg_mr = (struct ib_uverbs_reg_mr_resp){
-		.mr_handle = object->handle,
-		.lkey = object->mr->lkey,
-		.rkey = object->mr->rkey,
-	};
-	return 0;
+	return uverbs_report_new_mr(call, object);
 }
 
 static int rereg_claimed_mr(struct uverbs_call *call, struct uverbs_object *object)
@@ -76,6 +80,44 @@ int uverbs_rereg_mr(struct uverbs_call *call)
 		return PTR_ERR(object);
 	err = rereg_claimed_mr(call, object);
 	uverbs_object_unclaim(object);
+	return err;
+}
+
+int uverbs_query_mr(struct uverbs_call *call)
+{
+	struct ib_mr *mr = uverbs_hold_verbs(call, UVERBS_MR, call->request.handle);
+
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	call->response.query_mr.lkey = mr->lkey;
+	call->response.query_mr.rkey = mr->rkey;
+	call->response.query_mr.length = mr->length;
+	call->response.query_mr.iova = mr->iova;
+	return 0;
+}
+
+int uverbs_advise_mr(struct uverbs_call *call)
+{
+	struct ib_pd *pd = uverbs_hold_verbs(call, UVERBS_PD, call->request.advise_mr.pd_handle);
+	size_t size = call->buffers.inlen;
+	struct ib_sge *ranges;
+	int err;
+
+	static_assert(sizeof(*ranges) == sizeof(struct ib_uverbs_sge));
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	if (!size || size % sizeof(*ranges))
+		return -EINVAL;
+	if (!call->device->ops.advise_mr)
+		return -EOPNOTSUPP;
+
+	ranges = vmemdup_user(call->buffers.inbuf, size);
+	if (IS_ERR(ranges))
+		return PTR_ERR(ranges);
+	err = call->device->ops.advise_mr(pd, call->request.advise_mr.advice,
+					  call->request.advise_mr.flags, ranges,
+					  size / sizeof(*ranges), &call->bundle);
+	kvfree(ranges);
 	return err;
 }
 

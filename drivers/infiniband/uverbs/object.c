@@ -2,22 +2,32 @@
 
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat/cgroup.h"
 #include "object.h"
+#include "xrc.h"
 
 struct uverbs_object *uverbs_object_reserve(struct uverbs_file *file, enum uverbs_kind kind)
 {
 	struct uverbs_object *object = kzalloc(sizeof(*object), GFP_KERNEL_ACCOUNT);
+	int err;
 
 	if (!object)
 		return ERR_PTR(-ENOMEM);
-	if (xa_alloc(&file->objects, &object->handle, NULL, xa_limit_31b, GFP_KERNEL)) {
-		kfree(object);
-		return ERR_PTR(-ENOMEM);
-	}
 	object->kind = kind;
 	mutex_init(&object->lock);
 	INIT_LIST_HEAD(&object->groups);
-	return object;
+
+	err = ibc_cgroup_charge(&object->charge, file->device, RDMACG_RESOURCE_HCA_OBJECT);
+	if (err)
+		goto free;
+	if (!xa_alloc(&file->objects, &object->handle, NULL, xa_limit_31b, GFP_KERNEL))
+		return object;
+
+	err = -ENOMEM;
+	ibc_cgroup_uncharge(&object->charge, file->device, RDMACG_RESOURCE_HCA_OBJECT);
+free:
+	kfree(object);
+	return ERR_PTR(err);
 }
 
 void uverbs_object_publish(struct uverbs_file *file, struct uverbs_object *object)
@@ -56,14 +66,18 @@ void uverbs_object_unclaim(struct uverbs_object *object)
 	atomic_fetch_andnot_release(UVERBS_CLAIMED, &object->users);
 }
 
-static int destroy_verbs_object(struct uverbs_object *object, struct ib_udata *udata)
+static int destroy_verbs_object(struct uverbs_object *object, struct uverbs_attr_bundle *bundle)
 {
+	struct ib_udata *udata = &bundle->driver_udata;
+
 	switch (object->kind) {
 	case UVERBS_FLOW:
 		return uverbs_destroy_flow(object->flow);
 	case UVERBS_MW:
 		return uverbs_destroy_mw(object->mw);
 	case UVERBS_QP:
+		if (object->qp->qp_type == IB_QPT_XRC_TGT)
+			return uverbs_close_target(object);
 		return ib_destroy_qp_user(object->qp, udata);
 	case UVERBS_TABLE:
 		return uverbs_destroy_table(object->table);
@@ -75,41 +89,101 @@ static int destroy_verbs_object(struct uverbs_object *object, struct ib_udata *u
 		return rdma_destroy_ah_user(object->ah, RDMA_DESTROY_AH_SLEEPABLE, udata);
 	case UVERBS_MR:
 		return ib_dereg_mr_user(object->mr, udata);
+	case UVERBS_DM:
+		return uverbs_destroy_dm(object->dm, bundle);
 	case UVERBS_CQ:
 		return ib_destroy_cq_user(object->cq, udata);
+	case UVERBS_XRCD:
+		return uverbs_close_xrcd(object, udata);
 	default:
 		return ib_dealloc_pd_user(object->pd, udata);
 	}
 }
 
-int uverbs_object_destroy(struct uverbs_file *file, struct uverbs_object *object,
-			  struct ib_udata *udata, struct ib_uverbs_destroy_cq_resp *read)
+/* Releases all that a claimed or unpublished object holds, but its handle. */
+static int empty_object(struct uverbs_file *file, struct uverbs_object *object,
+			struct uverbs_attr_bundle *bundle)
 {
 	/* An object whose creation failed has an error, or nothing, there. */
-	int err = IS_ERR_OR_NULL(object->verbs) ? 0 : destroy_verbs_object(object, udata);
+	int err = IS_ERR_OR_NULL(object->verbs) ? 0 : destroy_verbs_object(object, bundle);
 
 	if (err)
 		return err;
-	/* The driver reports nothing more. Lookups that found the object see it claimed. */
-	read->async_events_reported = uverbs_source_disconnect(&object->async);
-	read->comp_events_reported = uverbs_source_disconnect(&object->completions);
-	xa_erase(&file->objects, object->handle);
-	kfree_rcu(object, rcu);
+	if (object->xrcd_handle)
+		atomic_dec(&object->xrcd_handle->members);
+	ibc_cgroup_uncharge(&object->charge, file->device, RDMACG_RESOURCE_HCA_OBJECT);
+	/* The driver reports nothing more. */
+	uverbs_source_disconnect(&object->async);
+	uverbs_source_disconnect(&object->completions);
 	return 0;
+}
+
+static void free_object(struct uverbs_object *object, struct ib_uverbs_destroy_cq_resp *read)
+{
+	read->async_events_reported = object->async.reported;
+	read->comp_events_reported = object->completions.reported;
+	/* Lookups that found the object see it claimed. */
+	kfree_rcu(object, rcu);
+}
+
+int uverbs_destroy_handle(struct uverbs_file *file, enum uverbs_kind kind, u32 handle,
+			  struct uverbs_attr_bundle *bundle,
+			  struct ib_uverbs_destroy_cq_resp *read)
+{
+	struct uverbs_object *object = uverbs_object_claim(file, kind, handle);
+	int err;
+
+	if (IS_ERR(object))
+		return PTR_ERR(object);
+	err = empty_object(file, object, bundle);
+	if (err) {
+		uverbs_object_unclaim(object);
+		return err;
+	}
+	xa_erase(&file->objects, handle);
+	free_object(object, read);
+	return 0;
+}
+
+int uverbs_destroy_empty_handle(struct uverbs_file *file, enum uverbs_kind kind, u32 handle,
+				struct ib_uverbs_destroy_cq_resp *read)
+{
+	struct uverbs_object *object;
+	int err = 0;
+
+	if (wait_for_completion_killable(&file->detached))
+		return -EINTR;
+	xa_lock(&file->objects);
+	object = xa_load(&file->objects, handle);
+	if (!object)
+		err = -ENOENT;
+	else if (object->kind != kind)
+		err = -EINVAL;
+	else
+		free_object(__xa_erase(&file->objects, handle), read);
+	xa_unlock(&file->objects);
+	return err;
+}
+
+/* Where nothing can depend on the object, and nobody can be told of a failure. */
+static bool force_empty(struct uverbs_file *file, struct uverbs_object *object)
+{
+	struct uverbs_attr_bundle bundle = { .context = file->context };
+
+	uverbs_leave_groups(object);
+	/* What a driver refuses to destroy it may still use, so that is leaked. */
+	return !WARN_ON_ONCE(empty_object(file, object, &bundle));
 }
 
 void uverbs_object_discard(struct uverbs_file *file, struct uverbs_object *object)
 {
-	struct uverbs_attr_bundle bundle = { .context = file->context };
-	struct ib_uverbs_destroy_cq_resp read;
-
-	uverbs_leave_groups(object);
-	/* What a driver refuses to destroy it may still use, so that is leaked. */
-	WARN_ON_ONCE(uverbs_object_destroy(file, object, &bundle.driver_udata, &read));
+	xa_erase(&file->objects, object->handle);
+	if (force_empty(file, object))
+		kfree(object);
 }
 
 /* No command is running, but a shortcut may be. */
-void uverbs_discard_objects(struct uverbs_file *file)
+void uverbs_empty_handles(struct uverbs_file *file)
 {
 	struct uverbs_object *object;
 	unsigned long handle;
@@ -120,10 +194,23 @@ void uverbs_discard_objects(struct uverbs_file *file)
 				continue;
 			atomic_fetch_or(UVERBS_CLAIMED, &object->users);
 			wait_var_event(&object->users, is_unheld(object));
-			uverbs_object_discard(file, object);
+			if (!force_empty(file, object))
+				xa_erase(&file->objects, handle);
 			cond_resched();
 		}
 	}
+}
+
+void uverbs_free_handles(struct uverbs_file *file)
+{
+	struct uverbs_object *object;
+	unsigned long handle;
+
+	xa_for_each(&file->objects, handle, object) {
+		kfree(object);
+		cond_resched();
+	}
+	xa_destroy(&file->objects);
 }
 
 void uverbs_object_event(struct ib_event *event, void *context)

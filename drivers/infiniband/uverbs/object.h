@@ -25,7 +25,9 @@ enum uverbs_kind {
 	UVERBS_SRQ,
 	UVERBS_AH,
 	UVERBS_MR,
+	UVERBS_DM,
 	UVERBS_CQ,
+	UVERBS_XRCD,
 	UVERBS_PD,
 	UVERBS_KINDS
 };
@@ -49,14 +51,22 @@ struct uverbs_object {
 		struct ib_srq *srq;
 		struct ib_ah *ah;
 		struct ib_mr *mr;
+		struct ib_dm *dm;
 		struct ib_cq *cq;
+		struct uverbs_domain *domain;
 		struct ib_pd *pd;
 	};
 	u32 handle;
+	struct ib_rdmacg_object charge;
 	/* What names the object in its events. */
 	u64 user_handle;
 	struct uverbs_source async, completions;
 	struct mutex lock;
+	/* Of an XRC domain's handle: how many QPs and SRQs name it as their @xrcd_handle. */
+	atomic_t members;
+	struct uverbs_object *xrcd_handle;
+	/* Among the handles of an XRC target QP. */
+	struct list_head in_target;
 	union {
 		/* The multicast groups of a QP, under @lock. */
 		struct list_head groups;
@@ -97,17 +107,24 @@ void uverbs_object_unclaim(struct uverbs_object *object);
 struct uverbs_object *uverbs_object_reserve(struct uverbs_file *file, enum uverbs_kind kind);
 void uverbs_object_publish(struct uverbs_file *file, struct uverbs_object *object);
 
-/* Takes a claimed or unpublished object. @read gets the counts of its events. */
-int uverbs_object_destroy(struct uverbs_file *file, struct uverbs_object *object,
-			  struct ib_udata *udata, struct ib_uverbs_destroy_cq_resp *read);
-/* The same where nothing can depend on the object, and nobody can be told. */
+/* @read gets the counts of the object's events. */
+int uverbs_destroy_handle(struct uverbs_file *file, enum uverbs_kind kind, u32 handle,
+			  struct uverbs_attr_bundle *bundle,
+			  struct ib_uverbs_destroy_cq_resp *read);
+/* The same once the device is gone, and with it all but the handle. */
+int uverbs_destroy_empty_handle(struct uverbs_file *file, enum uverbs_kind kind, u32 handle,
+				struct ib_uverbs_destroy_cq_resp *read);
+/* Takes back an object that was never published. */
 void uverbs_object_discard(struct uverbs_file *file, struct uverbs_object *object);
-void uverbs_discard_objects(struct uverbs_file *file);
+/* Destroys every object, and leaves the handles claimed for good. */
+void uverbs_empty_handles(struct uverbs_file *file);
+void uverbs_free_handles(struct uverbs_file *file);
 
 /* The event handler of every verbs object, whose context is its uverbs_object. */
 void uverbs_object_event(struct ib_event *event, void *context);
 
 /* The kinds that only processes have, and what a QP must leave before it goes. */
+int uverbs_destroy_dm(struct ib_dm *dm, struct uverbs_attr_bundle *bundle);
 int uverbs_destroy_flow(struct ib_flow *flow);
 int uverbs_destroy_mw(struct ib_mw *mw);
 int uverbs_destroy_table(struct ib_rwq_ind_table *table);

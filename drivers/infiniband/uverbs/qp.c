@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "core/verbs/user.h"
+#include "xrc.h"
 
 #define CONTROLLED_QKEY	BIT(31)
 
@@ -42,11 +43,11 @@ static int check_create(const struct ib_uverbs_ex_create_qp *request)
 	case IB_QPT_RC:
 	case IB_QPT_UC:
 	case IB_QPT_UD:
+	case IB_QPT_XRC_INI:
+	case IB_QPT_XRC_TGT:
 		return 0;
 	case IB_QPT_RAW_PACKET:
 		return uverbs_may_use_raw_packets() ? 0 : -EPERM;
-	case IB_QPT_XRC_INI:
-	case IB_QPT_XRC_TGT:
 	case IB_QPT_DRIVER:
 		return -EOPNOTSUPP;
 	default:
@@ -54,7 +55,17 @@ static int check_create(const struct ib_uverbs_ex_create_qp *request)
 	}
 }
 
-/* A QP over an indirection table has no receive queue, and need not have a send queue. */
+static struct ib_srq *hold_basic_srq(struct uverbs_call *call, u32 handle)
+{
+	struct ib_srq *srq = uverbs_hold_verbs(call, UVERBS_SRQ, handle);
+
+	return !IS_ERR(srq) && srq->srq_type != IB_SRQT_BASIC ? ERR_PTR(-EINVAL) : srq;
+}
+
+/*
+ * A QP over an indirection table has no receive queue, and need not have a send
+ * queue. An XRC initiator only sends.
+ */
 static int hold_queues(struct uverbs_call *call, struct ib_qp_init_attr *attr)
 {
 	const struct ib_uverbs_ex_create_qp *request = &call->request.create_qp;
@@ -62,45 +73,63 @@ static int hold_queues(struct uverbs_call *call, struct ib_qp_init_attr *attr)
 
 	if (has_table && (request->max_recv_wr || request->max_recv_sge || request->is_srq))
 		return -EINVAL;
-	if (has_table)
+	if (has_table) {
 		attr->rwq_ind_tbl = uverbs_hold_verbs(call, UVERBS_TABLE,
 						      request->rwq_ind_tbl_handle);
-	else
+	} else if (attr->qp_type == IB_QPT_XRC_INI) {
+		attr->cap.max_recv_wr = 0;
+		attr->cap.max_recv_sge = 0;
+	} else {
 		attr->recv_cq = uverbs_hold_verbs(call, UVERBS_CQ, request->recv_cq_handle);
+		attr->srq = request->is_srq ? hold_basic_srq(call, request->srq_handle) : NULL;
+	}
 	if (!has_table || request->max_send_wr)
 		attr->send_cq = uverbs_hold_verbs(call, UVERBS_CQ, request->send_cq_handle);
-	if (request->is_srq)
-		attr->srq = uverbs_hold_verbs(call, UVERBS_SRQ, request->srq_handle);
 
 	return PTR_ERR_OR_ZERO(attr->rwq_ind_tbl) ?: PTR_ERR_OR_ZERO(attr->recv_cq) ?:
 	       PTR_ERR_OR_ZERO(attr->send_cq) ?: PTR_ERR_OR_ZERO(attr->srq);
+}
+
+static struct ib_qp *create_in_pd(struct uverbs_call *call, struct uverbs_object *object,
+				  struct ib_qp_init_attr *attr)
+{
+	struct ib_pd *pd = uverbs_hold_verbs(call, UVERBS_PD, call->request.create_qp.pd_handle);
+	int err = hold_queues(call, attr) ?: PTR_ERR_OR_ZERO(pd);
+
+	attr->event_handler = uverbs_object_event;
+	attr->qp_context = object;
+	return err ? ERR_PTR(err) : ibc_create_user_qp(pd, attr, uverbs_udata(call));
+}
+
+static struct ib_qp *create_in_xrcd(struct uverbs_call *call, struct uverbs_object *object,
+				    struct ib_qp_init_attr *attr)
+{
+	attr->xrcd = uverbs_enter_domain(call, object, call->request.create_qp.pd_handle);
+	return IS_ERR(attr->xrcd) ? ERR_CAST(attr->xrcd) : uverbs_create_target(object, attr);
 }
 
 int uverbs_create_qp(struct uverbs_call *call)
 {
 	const struct ib_uverbs_ex_create_qp *request = &call->request.create_qp;
 	struct ib_qp_init_attr attr = {
-		.event_handler = uverbs_object_event,
 		.cap = { CAPACITIES(request) },
 		.sq_sig_type = request->sq_sig_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = request->qp_type,
 		.create_flags = request->create_flags,
 	};
-	int err = check_create(request) ?: hold_queues(call, &attr);
+	int err = check_create(request);
 	struct uverbs_object *object;
-	struct ib_pd *pd;
 
 	if (err)
 		return err;
-	pd = uverbs_hold_verbs(call, UVERBS_PD, request->pd_handle);
-	if (IS_ERR(pd))
-		return PTR_ERR(pd);
 	object = uverbs_create_with_events(call, UVERBS_QP, request->user_handle);
 	if (IS_ERR(object))
 		return PTR_ERR(object);
 
-	attr.qp_context = object;
-	object->qp = ibc_create_user_qp(pd, &attr, uverbs_udata(call));
+	if (attr.qp_type == IB_QPT_XRC_TGT)
+		object->qp = create_in_xrcd(call, object, &attr);
+	else
+		object->qp = create_in_pd(call, object, &attr);
 	if (IS_ERR(object->qp))
 		return PTR_ERR(object->qp);
 	call->response.create_qp = (struct ib_uverbs_ex_create_qp_resp){
@@ -132,6 +161,23 @@ static int check_modify(const struct ib_qp *qp, const struct ib_uverbs_modify_qp
 	return 0;
 }
 
+/* Programs set up either half of an XRC connection as if it were a whole RC QP. */
+static u32 ignored_attributes(enum ib_qp_type type)
+{
+	if (type == IB_QPT_XRC_INI)
+		return IB_QP_MIN_RNR_TIMER | IB_QP_MAX_DEST_RD_ATOMIC;
+	if (type == IB_QPT_XRC_TGT)
+		return IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC;
+	return 0;
+}
+
+static struct mutex *change_lock(struct uverbs_object *object)
+{
+	if (object->qp->qp_type == IB_QPT_XRC_TGT)
+		return uverbs_target_lock(object->qp);
+	return &object->lock;
+}
+
 static int modify_locked(struct uverbs_call *call, struct uverbs_object *object)
 {
 	const struct ib_uverbs_modify_qp *request = &call->request.modify_qp.base;
@@ -140,10 +186,10 @@ static int modify_locked(struct uverbs_call *call, struct uverbs_object *object)
 		.en_sqd_async_notify = request->en_sqd_async_notify,
 		.rate_limit = call->request.modify_qp.rate_limit,
 	};
-	u32 mask = request->attr_mask;
+	u32 mask = request->attr_mask & ~ignored_attributes(object->qp->qp_type);
 	int err;
 
-	lockdep_assert_held(&object->lock);
+	lockdep_assert_held(change_lock(object));
 	err = check_modify(object->qp, request);
 	if (!err && mask & IB_QP_AV)
 		err = uverbs_decode_path(call->device, &attr.ah_attr, &request->dest);
@@ -160,9 +206,9 @@ int uverbs_modify_qp(struct uverbs_call *call)
 
 	if (IS_ERR(object))
 		return PTR_ERR(object);
-	mutex_lock(&object->lock);
+	mutex_lock(change_lock(object));
 	err = modify_locked(call, object);
-	mutex_unlock(&object->lock);
+	mutex_unlock(change_lock(object));
 	call->response.modify_qp.response_length = uverbs_response_length(call);
 	return err;
 }
@@ -188,24 +234,16 @@ int uverbs_query_qp(struct uverbs_call *call)
 	return 0;
 }
 
-/* Requests travel in rings that the driver shares. The commands only point it to them. */
-static struct ib_qp *hold_for_doorbell(struct uverbs_call *call)
-{
-	if (call->request.post.wr_count)
-		return ERR_PTR(-EOPNOTSUPP);
-	return uverbs_hold_verbs(call, UVERBS_QP, call->request.post.qp_handle);
-}
-
 int uverbs_post_send(struct uverbs_call *call)
 {
-	struct ib_qp *qp = hold_for_doorbell(call);
+	struct ib_qp *qp = uverbs_hold_for_doorbell(call, UVERBS_QP);
 
 	return PTR_ERR_OR_ZERO(qp) ?: ib_post_send(qp, NULL, NULL);
 }
 
 int uverbs_post_recv(struct uverbs_call *call)
 {
-	struct ib_qp *qp = hold_for_doorbell(call);
+	struct ib_qp *qp = uverbs_hold_for_doorbell(call, UVERBS_QP);
 
 	return PTR_ERR_OR_ZERO(qp) ?: ib_post_recv(qp, NULL, NULL);
 }

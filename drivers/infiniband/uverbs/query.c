@@ -31,7 +31,7 @@ static struct ib_uverbs_query_device_resp encode_limits(const struct ib_device *
 	};
 }
 
-/* What this module has no commands for, such as device memory, stays zero. */
+/* Tag matching, which this module cannot create a queue for, stays zero. */
 int uverbs_query_device(struct uverbs_call *call)
 {
 	struct ib_device_attr attr = {}, *from = &attr;
@@ -48,7 +48,15 @@ int uverbs_query_device(struct uverbs_call *call)
 		.base = encode_limits(device, &attr),
 		.response_length = uverbs_response_length(call),
 		.device_cap_flags_ex = attr.device_cap_flags,
-		SAME(timestamp_mask), SAME(hca_core_clock),
+		SAME(timestamp_mask), SAME(hca_core_clock), SAME(max_dm_size),
+		.cq_moderation_caps = {
+			.max_cq_moderation_count = attr.cq_caps.max_cq_moderation_count,
+			.max_cq_moderation_period = attr.cq_caps.max_cq_moderation_period,
+		},
+		SAME(odp_caps.general_caps), SAME(odp_caps.per_transport_caps.rc_odp_caps),
+		SAME(odp_caps.per_transport_caps.uc_odp_caps),
+		SAME(odp_caps.per_transport_caps.ud_odp_caps),
+		.xrc_odp_caps = attr.odp_caps.per_transport_caps.xrc_odp_caps,
 		SAME(max_wq_type_rq), SAME(raw_packet_caps), SAME(rss_caps.supported_qpts),
 		SAME(rss_caps.max_rwq_indirection_tables),
 		SAME(rss_caps.max_rwq_indirection_table_size),

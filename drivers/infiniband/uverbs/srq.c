@@ -2,6 +2,18 @@
 /* Shared receive queues. */
 
 #include "command.h"
+#include "xrc.h"
+
+/* An XRC queue belongs to a domain, and has a CQ of its own. */
+static int hold_xrc_parts(struct uverbs_call *call, struct uverbs_object *object,
+			  struct ib_srq_init_attr *init)
+{
+	const struct ib_uverbs_create_xsrq *request = &call->request.create_xsrq;
+
+	init->ext.xrc.xrcd = uverbs_enter_domain(call, object, request->xrcd_handle);
+	init->ext.cq = uverbs_hold_verbs(call, UVERBS_CQ, request->cq_handle);
+	return PTR_ERR_OR_ZERO(init->ext.xrc.xrcd) ?: PTR_ERR_OR_ZERO(init->ext.cq);
+}
 
 int uverbs_create_xsrq(struct uverbs_call *call)
 {
@@ -17,21 +29,28 @@ int uverbs_create_xsrq(struct uverbs_call *call)
 		},
 	};
 	struct uverbs_object *object;
+	int err;
 
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	object = uverbs_create_with_events(call, UVERBS_SRQ, request->user_handle);
 	if (IS_ERR(object))
 		return PTR_ERR(object);
+	err = init.srq_type == IB_SRQT_XRC ? hold_xrc_parts(call, object, &init) : 0;
+	if (err)
+		return err;
 
 	init.srq_context = object;
 	object->srq = ib_create_srq_user(pd, &init, NULL, uverbs_udata(call));
+	if (IS_ERR(object->srq))
+		return PTR_ERR(object->srq);
 	call->response.create_srq = (struct ib_uverbs_create_srq_resp){
 		.srq_handle = object->handle,
 		.max_wr = init.attr.max_wr,
 		.max_sge = init.attr.max_sge,
+		.srqn = init.srq_type == IB_SRQT_XRC ? object->srq->ext.xrc.srq_num : 0,
 	};
-	return PTR_ERR_OR_ZERO(object->srq);
+	return 0;
 }
 
 int uverbs_create_srq(struct uverbs_call *call)
@@ -84,4 +103,11 @@ int uverbs_query_srq(struct uverbs_call *call)
 		.srq_limit = attr.srq_limit,
 	};
 	return err;
+}
+
+int uverbs_post_srq_recv(struct uverbs_call *call)
+{
+	struct ib_srq *srq = uverbs_hold_for_doorbell(call, UVERBS_SRQ);
+
+	return PTR_ERR_OR_ZERO(srq) ?: ib_post_srq_recv(srq, NULL, NULL);
 }

@@ -10,13 +10,15 @@
  * Lifetime. Commands run inside the node's gate, so they never meet the detach
  * that destroys a file's objects on close or on removal of the device. The
  * shortcuts in write.c bypass the gate: they hold an object, and detach waits
- * for that as any destroy does. The file itself outlives detach until it is
- * closed and its event queues are gone.
+ * for that as any destroy does. Detach leaves the handles, so that a process
+ * whose device was removed can still destroy each one and learn its event counts.
+ * The file itself lives until it is closed and its event queues are gone.
  *
  * Locks, none of which nests in another:
  *   object->users   who holds or has claimed an object; see object.h
  *   object->lock    serialises changes to one object
  *   file->lock      the lists of event queues; a queue's own lock nests inside
+ * What several files share has its locks in xrc.c.
  */
 #ifndef UVERBS_H
 #define UVERBS_H
@@ -47,6 +49,8 @@ struct uverbs_file {
 	struct ib_ucontext *context;
 	atomic_t context_taken;
 	struct ib_event_handler device_events;
+	/* The context has been cut loose, and its handles are empty. */
+	struct completion detached;
 
 	struct mutex lock;
 	struct list_head queues[UVERBS_QUEUE_KINDS];

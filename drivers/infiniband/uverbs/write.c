@@ -129,43 +129,30 @@ static int locate_extended(struct uverbs_call *call, const struct ib_uverbs_cmd_
 	return 0;
 }
 
-static int write_command(struct uverbs_file *file, const struct ib_uverbs_cmd_hdr *header,
-			 const char __user *body, size_t length)
+/* Not inlined, so that the shortcuts do not pay for its stack frame. */
+static noinline int write_command(struct uverbs_file *file, const char __user *buf, size_t count)
 {
-	const struct uverbs_command *command = uverbs_command_numbered(file, header->command);
+	const struct uverbs_command *command;
+	struct ib_uverbs_cmd_hdr header;
 	struct uverbs_call call;
 	int err;
-
-	if (!command)
-		return -EOPNOTSUPP;
-	uverbs_begin_call(&call, file, command);
-	call.buffers.inbuf = body;
-	call.buffers.inlen = length;
-	if (header->command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
-		err = locate_extended(&call, header);
-	else
-		err = locate_plain(&call, header);
-	return uverbs_end_call(&call, err ?: uverbs_run_buffered(&call));
-}
-
-/* Not inlined, so that the shortcuts do not pay for its stack frame. */
-static noinline int write_through_gate(struct uverbs_file *file, const char __user *buf,
-				       size_t count)
-{
-	struct ibc_node *node = file->node_file.node;
-	struct ib_uverbs_cmd_hdr header;
-	int ticket, err;
 
 	if (count < sizeof(header))
 		return -EINVAL;
 	if (copy_from_user(&header, buf, sizeof(header)))
 		return -EFAULT;
-	ticket = ibc_node_enter(node);
-	if (ticket < 0)
-		return ticket;
-	err = write_command(file, &header, buf + sizeof(header), count - sizeof(header));
-	ibc_node_leave(node, ticket);
-	return err;
+	command = uverbs_command_numbered(file, header.command);
+	if (!command)
+		return -EOPNOTSUPP;
+
+	uverbs_begin_call(&call, file, command);
+	call.buffers.inbuf = buf + sizeof(header);
+	call.buffers.inlen = count - sizeof(header);
+	if (header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
+		err = locate_extended(&call, &header);
+	else
+		err = locate_plain(&call, &header);
+	return uverbs_end_call(&call, err ?: uverbs_run_buffered(&call));
 }
 
 ssize_t uverbs_write(struct file *filp, const char __user *buf, size_t count, loff_t *pos)
@@ -179,6 +166,6 @@ ssize_t uverbs_write(struct file *filp, const char __user *buf, size_t count, lo
 		return -EACCES;
 	if (!(count == sizeof(struct doorbell) && ring_doorbell(file, message, &err)) &&
 	    !(count == sizeof(struct arming) && arm_cq(file, message, &err)))
-		err = write_through_gate(file, buf, count);
+		err = write_command(file, buf, count);
 	return err ? err : (ssize_t)count;
 }

@@ -93,14 +93,18 @@ struct ib_cq *__ib_alloc_cq(struct ib_device *dev, void *private, int nr_cqe, in
 }
 EXPORT_SYMBOL(__ib_alloc_cq);
 
+unsigned int verbs_pick_vector(const struct ib_device *device, int hint)
+{
+	unsigned int vectors = clamp_t(int, device->num_comp_vectors, 1, num_online_cpus());
+	static atomic_t turn;
+
+	return (hint < 0 ? atomic_fetch_inc(&turn) : hint) % vectors;
+}
+
 struct ib_cq *__ib_alloc_cq_any(struct ib_device *dev, void *private, int nr_cqe,
 				enum ib_poll_context poll_ctx, const char *caller)
 {
-	unsigned int vectors = clamp_t(int, dev->num_comp_vectors, 1, num_online_cpus());
-	static atomic_t turn;
-
-	return __ib_alloc_cq(dev, private, nr_cqe, atomic_fetch_inc(&turn) % vectors, poll_ctx,
-			     caller);
+	return __ib_alloc_cq(dev, private, nr_cqe, verbs_pick_vector(dev, -1), poll_ctx, caller);
 }
 EXPORT_SYMBOL(__ib_alloc_cq_any);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Memory regions, which the driver allocates and frees. */
 
+#include <rdma/uverbs_ioctl.h>
+
 #include "user.h"
 #include "verbs.h"
 
@@ -12,12 +14,21 @@ static struct ib_mr *adopt_mr(struct ib_mr *mr, struct ib_pd *pd, enum ib_mr_typ
 	mr->device = pd->device;
 	mr->pd = pd;
 	mr->type = type;
+	mr->dm = NULL;
 	mr->need_inval = false;
-	verbs_label(&mr->res, RDMA_RESTRACK_MR, pd->res.kern_name);
+	ibc_resource_label(&mr->res, RDMA_RESTRACK_MR, pd->res.kern_name);
 	atomic_inc(&pd->usecnt);
 	return mr;
 }
 
+static struct ib_mr *list_mr(struct ib_mr *mr, struct ib_udata *udata)
+{
+	if (!IS_ERR(mr))
+		ibc_resource_add(mr->device, &mr->res, udata);
+	return mr;
+}
+
+/* It is part of its PD, and not listed apart. */
 struct ib_mr *verbs_get_dma_mr(struct ib_pd *pd, int access)
 {
 	return adopt_mr(pd->device->ops.get_dma_mr(pd, access), pd, IB_MR_TYPE_DMA);
@@ -25,11 +36,13 @@ struct ib_mr *verbs_get_dma_mr(struct ib_pd *pd, int access)
 
 struct ib_mr *ib_alloc_mr(struct ib_pd *pd, enum ib_mr_type mr_type, u32 max_num_sg)
 {
-	if (!pd->device->ops.alloc_mr)
+	const struct ib_device_ops *ops = &pd->device->ops;
+
+	if (!ops->alloc_mr)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (mr_type == IB_MR_TYPE_INTEGRITY)
 		return ERR_PTR(-EINVAL);
-	return adopt_mr(pd->device->ops.alloc_mr(pd, mr_type, max_num_sg), pd, mr_type);
+	return list_mr(adopt_mr(ops->alloc_mr(pd, mr_type, max_num_sg), pd, mr_type), NULL);
 }
 EXPORT_SYMBOL(ib_alloc_mr);
 
@@ -38,26 +51,77 @@ static bool is_congruent(const struct ibc_user_region *region)
 	return offset_in_page(region->start) == offset_in_page(region->iova);
 }
 
-struct ib_mr *ibc_reg_user_mr(struct ib_pd *pd, const struct ibc_user_region *region,
-			      struct ib_udata *udata)
+static struct ib_mr *reg_region(struct ib_pd *pd, const struct ibc_user_region *region,
+				struct ib_udata *udata)
 {
-	int err = ib_check_mr_access(pd->device, region->access);
-	struct ib_mr *mr;
+	struct ib_mr *mr = pd->device->ops.reg_user_mr(pd, region->start, region->length,
+						       region->iova, region->access, udata);
 
-	if (err)
-		return ERR_PTR(err);
-	if (!is_congruent(region))
-		return ERR_PTR(-EINVAL);
-
-	mr = pd->device->ops.reg_user_mr(pd, region->start, region->length, region->iova,
-					 region->access, udata);
 	if (!IS_ERR(mr)) {
 		mr->iova = region->iova;
 		mr->length = region->length;
 	}
-	return adopt_mr(mr, pd, IB_MR_TYPE_USER);
+	return list_mr(adopt_mr(mr, pd, IB_MR_TYPE_USER), udata);
+}
+
+struct ib_mr *ibc_reg_user_mr(struct ib_pd *pd, const struct ibc_user_region *region,
+			      struct ib_udata *udata)
+{
+	int err = ib_check_mr_access(pd->device, region->access);
+
+	if (err)
+		return ERR_PTR(err);
+	return is_congruent(region) ? reg_region(pd, region, udata) : ERR_PTR(-EINVAL);
 }
 EXPORT_SYMBOL_GPL(ibc_reg_user_mr);
+
+/* A kernel user registers memory of the process that it is serving. */
+struct ib_mr *ib_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 virt_addr,
+			     int mr_access_flags)
+{
+	struct ibc_user_region region = { start, length, virt_addr, mr_access_flags };
+
+	if (region.access & IB_ACCESS_ON_DEMAND &&
+	    !(pd->device->attrs.kernel_cap_flags & IBK_ON_DEMAND_PAGING))
+		return ERR_PTR(-EINVAL);
+	return reg_region(pd, &region, NULL);
+}
+EXPORT_SYMBOL(ib_reg_user_mr);
+
+int ib_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		 struct ib_sge *sg_list, u32 num_sge)
+{
+	const struct ib_device_ops *ops = &pd->device->ops;
+
+	if (!ops->advise_mr)
+		return -EOPNOTSUPP;
+	return num_sge ? ops->advise_mr(pd, advice, flags, sg_list, num_sge, NULL) : 0;
+}
+EXPORT_SYMBOL(ib_advise_mr);
+
+struct ib_mr *ibc_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_dm_mr_attr *attr,
+			    struct uverbs_attr_bundle *bundle)
+{
+	int err = ib_check_mr_access(pd->device, attr->access_flags);
+	struct ib_mr *mr;
+	u64 end;
+
+	/* Device memory has no address but its offset. */
+	if (!(attr->access_flags & IB_ZERO_BASED))
+		return ERR_PTR(-EINVAL);
+	if (err)
+		return ERR_PTR(err);
+	if (check_add_overflow(attr->offset, attr->length, &end) || end > dm->length)
+		return ERR_PTR(-EINVAL);
+
+	mr = adopt_mr(pd->device->ops.reg_dm_mr(pd, dm, attr, bundle), pd, IB_MR_TYPE_DM);
+	if (!IS_ERR(mr)) {
+		mr->dm = dm;
+		atomic_inc(&dm->usecnt);
+	}
+	return list_mr(mr, &bundle->driver_udata);
+}
+EXPORT_SYMBOL_GPL(ibc_reg_dm_mr);
 
 struct ib_mr *ibc_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
 				const struct ibc_user_region *region, struct ib_udata *udata)
@@ -71,36 +135,44 @@ struct ib_mr *ibc_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
 	if (flags & IB_MR_REREG_TRANS && !is_congruent(region))
 		return ERR_PTR(-EINVAL);
 
+	ibc_resource_hide(pd->device, &mr->res);
 	successor = pd->device->ops.rereg_user_mr(mr, flags, region->start, region->length,
 						  region->iova, region->access, pd, udata);
-	if (IS_ERR(successor))
+	if (IS_ERR(successor)) {
+		ibc_resource_show(pd->device, &mr->res);
 		return successor;
+	}
+
+	(successor ?: mr)->iova = flags & IB_MR_REREG_TRANS ? region->iova : mr->iova;
+	(successor ?: mr)->length = flags & IB_MR_REREG_TRANS ? region->length : mr->length;
 	if (successor) {
-		successor->iova = mr->iova;
-		successor->length = mr->length;
 		WARN_ON_ONCE(ib_dereg_mr_user(mr, udata));
-		mr = adopt_mr(successor, pd, IB_MR_TYPE_USER);
-	} else {
-		mr->pd = pd;
-		atomic_inc(&pd->usecnt);
-		atomic_dec(&old_pd->usecnt);
+		return list_mr(adopt_mr(successor, pd, IB_MR_TYPE_USER), udata);
 	}
-	if (flags & IB_MR_REREG_TRANS) {
-		mr->iova = region->iova;
-		mr->length = region->length;
-	}
+	mr->pd = pd;
+	atomic_inc(&pd->usecnt);
+	atomic_dec(&old_pd->usecnt);
+	ibc_resource_show(pd->device, &mr->res);
 	return mr;
 }
 EXPORT_SYMBOL_GPL(ibc_rereg_user_mr);
 
 int ib_dereg_mr_user(struct ib_mr *mr, struct ib_udata *udata)
 {
+	struct rdma_restrack_entry res = mr->res;
+	struct ib_device *device = mr->device;
 	struct ib_pd *pd = mr->pd;
-	int err = mr->device->ops.dereg_mr(mr, udata);
+	struct ib_dm *dm = mr->dm;
+	int err;
 
-	if (!err)
-		atomic_dec(&pd->usecnt);
-	return err;
+	ibc_resource_hide(device, &res);
+	err = verbs_settle_listing(device, &res, device->ops.dereg_mr(mr, udata));
+	if (err)
+		return err;
+	atomic_dec(&pd->usecnt);
+	if (dm)
+		atomic_dec(&dm->usecnt);
+	return 0;
 }
 EXPORT_SYMBOL(ib_dereg_mr_user);
 

@@ -14,7 +14,7 @@ static struct ib_pd *new_pd(struct ib_device *device, unsigned int flags, const 
 		return ERR_PTR(-ENOMEM);
 	pd->device = device;
 	pd->flags = flags;
-	verbs_label(&pd->res, RDMA_RESTRACK_PD, module);
+	ibc_resource_label(&pd->res, RDMA_RESTRACK_PD, module);
 
 	err = device->ops.alloc_pd(pd, udata);
 	if (err) {
@@ -26,7 +26,11 @@ static struct ib_pd *new_pd(struct ib_device *device, unsigned int flags, const 
 
 struct ib_pd *ibc_alloc_user_pd(struct ib_device *device, struct ib_udata *udata)
 {
-	return new_pd(device, 0, NULL, udata);
+	struct ib_pd *pd = new_pd(device, 0, NULL, udata);
+
+	if (!IS_ERR(pd))
+		ibc_resource_add(device, &pd->res, udata);
+	return pd;
 }
 EXPORT_SYMBOL_GPL(ibc_alloc_user_pd);
 
@@ -70,6 +74,7 @@ struct ib_pd *__ib_alloc_pd(struct ib_device *device, unsigned int flags, const 
 		ib_dealloc_pd(pd);
 		return ERR_PTR(err);
 	}
+	ibc_resource_add(device, &pd->res, NULL);
 	return pd;
 }
 EXPORT_SYMBOL(__ib_alloc_pd);
@@ -88,7 +93,8 @@ int ib_dealloc_pd_user(struct ib_pd *pd, struct ib_udata *udata)
 		pd->__internal_mr = NULL;
 	}
 
-	err = pd->device->ops.dealloc_pd(pd, udata);
+	ibc_resource_hide(pd->device, &pd->res);
+	err = verbs_settle_listing(pd->device, &pd->res, pd->device->ops.dealloc_pd(pd, udata));
 	if (!err)
 		kfree(pd);
 	return err;

@@ -3,6 +3,7 @@
 
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
+#include <rdma/rw.h>
 
 #include "user.h"
 #include "verbs.h"
@@ -43,7 +44,7 @@ bool verbs_wait_for_last_wqe(struct ib_qp *qp, unsigned long timeout)
 static void count_uses(const struct ib_qp *qp, int change)
 {
 	atomic_t *counts[] = {
-		&qp->pd->usecnt,
+		qp->pd ? &qp->pd->usecnt : &qp->xrcd->usecnt,
 		qp->send_cq ? &qp->send_cq->usecnt : NULL,
 		qp->recv_cq ? &qp->recv_cq->usecnt : NULL,
 		qp->srq ? &qp->srq->usecnt : NULL,
@@ -55,23 +56,26 @@ static void count_uses(const struct ib_qp *qp, int change)
 			atomic_add(change, counts[i]);
 }
 
+/* An XRC target has a domain in place of a PD. */
 static struct ib_qp *new_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, const char *module,
 			    struct ib_udata *udata)
 {
-	struct ib_device *device = pd->device;
+	struct ib_device *device = pd ? pd->device : attr->xrcd->device;
+	bool for_process = udata || !pd;
 	struct ib_qp *qp;
 	int err;
 
-	/* This core has neither XRC domains nor the rdma_rw contexts. */
-	if (!device->ops.create_qp || attr->qp_type == IB_QPT_XRC_TGT || attr->cap.max_rdma_ctxs)
+	if (!device->ops.create_qp)
 		return ERR_PTR(-EOPNOTSUPP);
-	qp = kzalloc(tail_offset(device) + sizeof(struct qp_tail), verbs_gfp(udata));
+	qp = kzalloc(tail_offset(device) + sizeof(struct qp_tail),
+		     for_process ? GFP_KERNEL_ACCOUNT : GFP_KERNEL);
 	if (!qp)
 		return ERR_PTR(-ENOMEM);
 
 	*qp = (struct ib_qp){
 		.device = device,
 		.pd = pd,
+		.xrcd = pd ? NULL : attr->xrcd,
 		.real_qp = qp,
 		.qp_type = attr->qp_type,
 		.port = attr->port_num,
@@ -81,12 +85,11 @@ static struct ib_qp *new_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, cons
 		.rwq_ind_tbl = attr->rwq_ind_tbl,
 		.event_handler = on_qp_event,
 		.qp_context = attr->qp_context,
-		.integrity_en = attr->create_flags & IB_QP_CREATE_INTEGRITY_EN,
 		.rdma_mrs = LIST_HEAD_INIT(qp->rdma_mrs),
 		.sig_mrs = LIST_HEAD_INIT(qp->sig_mrs),
 	};
 	spin_lock_init(&qp->mr_lock);
-	verbs_label(&qp->res, RDMA_RESTRACK_QP, module);
+	ibc_resource_label(&qp->res, RDMA_RESTRACK_QP, module);
 	tail_of(qp)->consumer_handler = attr->event_handler;
 	init_completion(&tail_of(qp)->last_wqe);
 
@@ -95,10 +98,10 @@ static struct ib_qp *new_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, cons
 		kfree(qp);
 		return ERR_PTR(err);
 	}
-	qp->res.id = qp->qp_num;
 	qp->max_write_sge = attr->cap.max_send_sge;
 	qp->max_read_sge = min_t(u32, qp->max_write_sge, device->attrs.max_sge_rd);
 	count_uses(qp, 1);
+	ibc_resource_add(device, &qp->res, udata);
 	return qp;
 }
 
@@ -109,17 +112,39 @@ struct ib_qp *ibc_create_user_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr,
 }
 EXPORT_SYMBOL_GPL(ibc_create_user_qp);
 
+struct ib_qp *ibc_create_target_qp(struct ib_qp_init_attr *attr, const char *module)
+{
+	return new_qp(NULL, attr, module, NULL);
+}
+EXPORT_SYMBOL_GPL(ibc_create_target_qp);
+
 struct ib_qp *ib_create_qp_kernel(struct ib_pd *pd, struct ib_qp_init_attr *qp_init_attr,
 				  const char *caller)
 {
+	struct ib_qp_cap *cap = &qp_init_attr->cap;
+	u64 sends = cap->max_send_wr;
+
+	if (qp_init_attr->qp_type == IB_QPT_XRC_TGT ||
+	    qp_init_attr->create_flags & IB_QP_CREATE_INTEGRITY_EN)
+		return ERR_PTR(-EOPNOTSUPP);
+	/* Users of rdma_rw read back how much of the extra room they got. */
+	if (cap->max_rdma_ctxs) {
+		sends += rdma_rw_max_send_wr(pd->device, qp_init_attr->port_num, cap->max_rdma_ctxs,
+					     qp_init_attr->create_flags);
+		cap->max_send_wr = min_t(u64, sends, pd->device->attrs.max_qp_wr);
+	}
 	return new_qp(pd, qp_init_attr, caller, NULL);
 }
 EXPORT_SYMBOL(ib_create_qp_kernel);
 
 int ib_destroy_qp_user(struct ib_qp *qp, struct ib_udata *udata)
 {
-	int err = atomic_read(&qp->usecnt) ? -EBUSY : qp->device->ops.destroy_qp(qp, udata);
+	int err;
 
+	if (atomic_read(&qp->usecnt))
+		return -EBUSY;
+	ibc_resource_hide(qp->device, &qp->res);
+	err = verbs_settle_listing(qp->device, &qp->res, qp->device->ops.destroy_qp(qp, udata));
 	if (err)
 		return err;
 	if (qp->av_sgid_attr)

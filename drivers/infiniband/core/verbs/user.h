@@ -20,6 +20,12 @@ struct ib_cq *ibc_create_user_cq(struct ib_device *device, const struct ib_cq_in
 struct ib_qp *ibc_create_user_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr,
 				 struct ib_udata *udata);
 
+struct ib_xrcd *ibc_alloc_xrcd(struct ib_device *device, struct inode *inode,
+			       struct ib_udata *udata);
+int ibc_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata);
+/* An XRC target may outlive its creator, so to the driver it is @module's, without a udata. */
+struct ib_qp *ibc_create_target_qp(struct ib_qp_init_attr *attr, const char *module);
+
 struct ibc_user_region {
 	u64 start;
 	u64 length;
@@ -32,5 +38,7 @@ struct ib_mr *ibc_reg_user_mr(struct ib_pd *pd, const struct ibc_user_region *re
 /* Changes what @flags name. Returns @mr, or the region that has replaced it. */
 struct ib_mr *ibc_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
 				const struct ibc_user_region *region, struct ib_udata *udata);
+struct ib_mr *ibc_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_dm_mr_attr *attr,
+			    struct uverbs_attr_bundle *bundle);
 
 #endif

@@ -4,16 +4,13 @@
 #include "core/stages.h"
 #include "verbs.h"
 
-/* Says whose an object is. Kernel users trace its number. */
-void verbs_label(struct rdma_restrack_entry *res, enum rdma_restrack_type type,
-		 const char *module)
+int verbs_settle_listing(struct ib_device *device, struct rdma_restrack_entry *res, int err)
 {
-	static atomic_t last_id[RDMA_RESTRACK_MAX];
-
-	res->type = type;
-	res->kern_name = module;
-	res->user = !module;
-	res->id = atomic_inc_return(&last_id[type]);
+	if (err)
+		ibc_resource_show(device, res);
+	else
+		ibc_resource_remove(device, res);
+	return err;
 }
 
 int ibc_verbs_init(void)
@@ -24,12 +21,22 @@ int ibc_verbs_init(void)
 		return err;
 	err = verbs_resolve_init();
 	if (err)
-		verbs_poll_exit();
+		goto exit_poll;
+	err = ib_register_client(&verbs_cq_pool_client);
+	if (err)
+		goto exit_resolve;
+	return 0;
+
+exit_resolve:
+	verbs_resolve_exit();
+exit_poll:
+	verbs_poll_exit();
 	return err;
 }
 
 void ibc_verbs_exit(void)
 {
+	ib_unregister_client(&verbs_cq_pool_client);
 	verbs_resolve_exit();
 	verbs_poll_exit();
 }

@@ -4,14 +4,16 @@
  * objects, counts in usecnt what depends on each, and holds the GIDs that they
  * name. An object in use is not destroyed: the call fails with EBUSY.
  *
- * It has no lock. The owner of an object, a kernel user or ib_uverbs, keeps
- * destroying it from racing with any use, and modifying it from racing with
+ * Only the pools have locks. The owner of an object, a kernel user or ib_uverbs,
+ * keeps destroying it from racing with any use, and modifying it from racing with
  * itself. A udata marks a call from user space; without one it is the kernel's.
  */
 #ifndef IBC_VERBS_VERBS_H
 #define IBC_VERBS_VERBS_H
 
-#include <rdma/ib_verbs.h>
+#include "core/resource.h"
+
+extern struct ib_client verbs_cq_pool_client;
 
 int verbs_poll_init(void);
 void verbs_poll_exit(void);
@@ -24,9 +26,11 @@ static inline gfp_t verbs_gfp(const struct ib_udata *udata)
 	return udata ? GFP_KERNEL_ACCOUNT : GFP_KERNEL;
 }
 
-/* @module is the name of the kernel user, or null for a process. */
-void verbs_label(struct rdma_restrack_entry *res, enum rdma_restrack_type type,
-		 const char *module);
+/* Follows ibc_resource_hide() and the driver's attempt to destroy. Returns its @err. */
+int verbs_settle_listing(struct ib_device *device, struct rdma_restrack_entry *res, int err);
+
+/* A negative @hint spreads callers over the vectors. */
+unsigned int verbs_pick_vector(const struct ib_device *device, int hint);
 
 struct ib_mr *verbs_get_dma_mr(struct ib_pd *pd, int access);
 

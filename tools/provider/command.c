@@ -3,68 +3,80 @@
  * Commands travel by ioctl(), which goes on working after a process has forked
  * or given up its privileges. write() does not, but costs less.
  */
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "provider.h"
 
-#define MAX_ATTRIBUTES	5
 #define MAX_FAST_INPUT	sizeof(struct ib_uverbs_post_send)
 
-static void add_attribute(struct ib_uverbs_ioctl_hdr *header, uint16_t id, size_t size,
-			  uint64_t data)
+/* Returns whether the attribute is to be sent. */
+static bool encode(struct ib_uverbs_attr *to, const struct attribute *from)
 {
-	if (!size)
-		return;
+	const struct buffer *buffer = &from->buffer;
 
-	header->attrs[header->num_attrs++] = (struct ib_uverbs_attr){
-		.attr_id = id,
-		.len = size,
-		.flags = UVERBS_ATTR_F_MANDATORY,
-		.data = data,
-	};
-	header->length += sizeof(struct ib_uverbs_attr);
+	*to = (struct ib_uverbs_attr){ .attr_id = from->id, .flags = UVERBS_ATTR_F_MANDATORY };
+	if (from->role == NEW_HANDLE)
+		return true;
+	if (from->role == OLD_HANDLE) {
+		to->data = *(uint32_t *)buffer->data;
+		return to->data != NO_HANDLE;
+	}
+	if (!buffer->size)
+		return false;
+
+	to->len = buffer->size;
+	/* Input that fits takes the place of its address. */
+	if (from->role == INPUT && buffer->size <= sizeof(to->data))
+		memcpy(&to->data, buffer->data, buffer->size);
+	else
+		to->data = (uintptr_t)buffer->data;
+	return true;
 }
 
-static void add_input(struct ib_uverbs_ioctl_hdr *header, uint16_t id, struct buffer input)
-{
-	uint64_t data = (uintptr_t)input.data;
-
-	/* What fits takes the place of its address. */
-	if (input.size && input.size <= sizeof(data))
-		memcpy(&data, input.data, input.size);
-	add_attribute(header, id, input.size, data);
-}
-
-static void add_output(struct ib_uverbs_ioctl_hdr *header, uint16_t id, struct buffer output)
-{
-	add_attribute(header, id, output.size, (uintptr_t)output.data);
-}
-
-int command_run(struct ibv_context *context, const struct command *command)
+int command_call(struct ibv_context *context, uint16_t object, uint16_t method,
+		 const struct attribute *attributes, size_t count)
 {
 	union {
 		struct ib_uverbs_ioctl_hdr header;
 		char room[sizeof(struct ib_uverbs_ioctl_hdr) +
 			  MAX_ATTRIBUTES * sizeof(struct ib_uverbs_attr)];
-	} call;
+	} message;
+	struct ib_uverbs_attr *next = message.header.attrs, *created = NULL;
+	uint32_t *new_handle = NULL;
 
-	call.header = (struct ib_uverbs_ioctl_hdr){
-		.length = sizeof(call.header),
-		.object_id = UVERBS_OBJECT_DEVICE,
-		.method_id = UVERBS_METHOD_INVOKE_WRITE,
+	for (const struct attribute *from = attributes; from < attributes + count; from++) {
+		if (from->role == NEW_HANDLE) {
+			new_handle = from->buffer.data;
+			created = next;
+		}
+		next += encode(next, from);
+	}
+	message.header = (struct ib_uverbs_ioctl_hdr){
+		.length = (char *)next - message.room,
+		.object_id = object,
+		.method_id = method,
+		.num_attrs = next - message.header.attrs,
 		.driver_id = SOFTHCA_DRIVER_ID,
 	};
-	add_attribute(&call.header, UVERBS_ATTR_WRITE_CMD, sizeof(uint64_t), command->number);
-	add_input(&call.header, UVERBS_ATTR_CORE_IN, command->in);
-	add_output(&call.header, UVERBS_ATTR_CORE_OUT, command->out);
-	add_input(&call.header, UVERBS_ATTR_UHW_IN, command->driver_in);
-	add_output(&call.header, UVERBS_ATTR_UHW_OUT, command->driver_out);
-	return ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, &call) ? errno : 0;
+	if (ioctl(context->cmd_fd, RDMA_VERBS_IOCTL, &message))
+		return errno == EPROTONOSUPPORT ? EOPNOTSUPP : errno;
+
+	if (created)
+		*new_handle = created->data;
+	return 0;
+}
+
+int command_run(struct ibv_context *context, const struct command *command)
+{
+	return call(context, DEVICE, INVOKE_WRITE,
+		    IN64(WRITE_CMD, command->number),
+		    ATTRIBUTE(CORE_IN, INPUT, command->in),
+		    ATTRIBUTE(CORE_OUT, OUTPUT, command->out),
+		    ATTRIBUTE(UHW_IN, INPUT, command->driver_in),
+		    ATTRIBUTE(UHW_OUT, OUTPUT, command->driver_out));
 }
 
 int command_run_fast(struct ibv_context *context, const struct command *command)
@@ -72,26 +84,23 @@ int command_run_fast(struct ibv_context *context, const struct command *command)
 	struct {
 		struct ib_uverbs_cmd_hdr header;
 		char in[MAX_FAST_INPUT];
-	} call;
-	size_t size = sizeof(call.header) + command->in.size;
+	} message;
+	size_t size = sizeof(message.header) + command->in.size;
 
-	call.header = (struct ib_uverbs_cmd_hdr){
+	message.header = (struct ib_uverbs_cmd_hdr){
 		.command = command->number,
 		.in_words = size / 4,
 		.out_words = command->out.size / 4,
 	};
-	memcpy(call.in, command->in.data, command->in.size);
-	if (write(context->cmd_fd, &call, size) >= 0)
+	memcpy(message.in, command->in.data, command->in.size);
+	if (write(context->cmd_fd, &message, size) >= 0)
 		return 0;
 	return errno == EACCES ? command_run(context, command) : errno;
 }
 
 int command_run_destroy(struct ibv_context *context, const struct command *command)
 {
-	int err = command_run(context, command);
-
-	/* The adapter was removed, and took the kernel's object with it. */
-	return err == EIO ? 0 : err;
+	return unless_removed(command_run(context, command));
 }
 
 void *command_new_object(struct ibv_context *context, size_t size, const struct command *command)

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Commands of <rdma/ib_user_verbs.h>. A result is 0 or an errno. */
+/*
+ * Commands of <rdma/ib_user_verbs.h>, and methods of <rdma/ib_user_ioctl_cmds.h> for what
+ * commands cannot say. A result is 0 or an errno.
+ */
 #ifndef PROVIDER_COMMAND_H
 #define PROVIDER_COMMAND_H
 
+#include <errno.h>
+
 #include <infiniband/verbs.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 
 #define PLAIN(name)	IB_USER_VERBS_CMD_##name
 #define EXTENDED(name)	(IB_USER_VERBS_EX_CMD_##name | IB_USER_VERBS_CMD_FLAG_EXTENDED)
@@ -13,6 +19,7 @@ struct buffer {
 	size_t size;
 };
 
+#define MAX_ATTRIBUTES	16
 #define BUFFER(object) { &(object), sizeof(object) }
 
 /* A command leaves out the buffers that it has no use for. */
@@ -21,6 +28,12 @@ struct command {
 	struct buffer in, out;
 	struct buffer driver_in, driver_out;
 };
+
+/* For the result of destroying: an adapter that was removed took the kernel's object with it. */
+static inline int unless_removed(int err)
+{
+	return err == EIO ? 0 : err;
+}
 
 int command_run(struct ibv_context *context, const struct command *command);
 /*
@@ -42,6 +55,38 @@ int command_free_object(struct ibv_context *context, void *object, const struct 
 	command_new_object(context, size, &(struct command){ __VA_ARGS__ })
 #define free_object(context, object, ...) \
 	command_free_object(context, object, &(struct command){ __VA_ARGS__ })
+
+/* An attribute of a method. An empty buffer or NO_HANDLE leaves it out. */
+struct attribute {
+	uint16_t id;
+	enum { INPUT, OUTPUT, OLD_HANDLE, NEW_HANDLE } role;
+	struct buffer buffer;
+};
+
+#define NO_HANDLE		UINT32_MAX
+#define HANDLE_OF(object)	((object) ? (object)->handle : NO_HANDLE)
+
+#define ATTRIBUTE(name, role, ...)	{ UVERBS_ATTR_##name, role, __VA_ARGS__ }
+#define IN(name, object)		ATTRIBUTE(name, INPUT, BUFFER(object))
+#define IN32(name, value)		IN(name, (uint32_t){ value })
+#define IN64(name, value)		IN(name, (uint64_t){ value })
+#define OUT(name, object)		ATTRIBUTE(name, OUTPUT, BUFFER(object))
+/* File descriptors are handles too. */
+#define HANDLE(name, value)		ATTRIBUTE(name, OLD_HANDLE, BUFFER((uint32_t){ value }))
+#define NEW(name, handle)		ATTRIBUTE(name, NEW_HANDLE, BUFFER(handle))
+
+int command_call(struct ibv_context *context, uint16_t object, uint16_t method,
+		 const struct attribute *attributes, size_t count);
+
+/* This ends with the attributes. */
+#define call(context, object, method, ...) ({						\
+	const struct attribute attributes[] = { __VA_ARGS__ };				\
+	enum { ATTRIBUTES = sizeof(attributes) / sizeof(*attributes) };			\
+											\
+	_Static_assert(ATTRIBUTES <= MAX_ATTRIBUTES, "too many attributes");		\
+	command_call(context, UVERBS_OBJECT_##object, UVERBS_METHOD_##method,		\
+		     attributes, ATTRIBUTES);						\
+})
 
 /* Waits until the application has acknowledged the events that it read for an object. */
 void await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acked,

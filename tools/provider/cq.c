@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completion queues. Polling makes no system call and stores our index once for each batch. */
-#include <stdlib.h>
-
 #include "provider.h"
 
-#define WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN)
+#define TIMESTAMPS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | \
+		    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | TIMESTAMPS)
+#define INIT_ATTRS (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define CQ_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
 _Static_assert(sizeof(struct ibv_wc) == sizeof(struct ib_uverbs_wc), "completions are copied");
@@ -15,8 +16,7 @@ struct cq {
 		struct ibv_cq_ex ex;
 	};
 	struct ring ring;
-	pthread_spinlock_t lock;
-	bool single_threaded;
+	struct lock lock;
 
 	/* Between ibv_start_poll() and ibv_end_poll(). */
 	const struct softhca_cqe *current;
@@ -28,33 +28,49 @@ static struct cq *to_cq(void *ibcq)
 	return ibcq;
 }
 
-static void lock_cq(struct cq *cq)
-{
-	if (!cq->single_threaded)
-		pthread_spin_lock(&cq->lock);
-}
-
-static void unlock_cq(struct cq *cq)
-{
-	if (!cq->single_threaded)
-		pthread_spin_unlock(&cq->lock);
-}
-
 int softhca_poll_cq(struct ibv_cq *ibcq, int wanted, struct ibv_wc *wc)
 {
 	struct cq *cq = to_cq(ibcq);
 	uint32_t index, end;
 	int found = 0;
 
-	lock_cq(cq);
+	lock_take(&cq->lock);
 	end = ring_producer(&cq->ring);
 	for (index = ring_consumer(&cq->ring); index != end && found < wanted;
 	     index = ring_next(&cq->ring, index))
 		memcpy(&wc[found++], ring_slot(&cq->ring, index), sizeof(*wc));
 	if (found)
 		ring_release(&cq->ring, index);
-	unlock_cq(cq);
+	lock_drop(&cq->lock);
 	return found;
+}
+
+/*
+ * Removes the completions of a QP that has been reset or destroyed, as programs written for
+ * hardware expect. The others close up towards the producer, which never looks back.
+ */
+void cq_forget_qp(struct ibv_cq *ibcq, uint32_t qp_num)
+{
+	struct cq *cq = to_cq(ibcq);
+	struct ring *ring = &cq->ring;
+	uint32_t from, to, left;
+
+	lock_take(&cq->lock);
+	from = ring_producer(ring);
+	to = from;
+	for (left = (from - ring_consumer(ring)) & ring->index_mask; left; left--) {
+		const struct softhca_cqe *cqe;
+
+		from = ring_previous(ring, from);
+		cqe = ring_slot(ring, from);
+		if (cqe->wc.qp_num == qp_num)
+			continue;
+		to = ring_previous(ring, to);
+		if (to != from)
+			memcpy(ring_slot(ring, to), cqe, sizeof(*cqe));
+	}
+	ring_release(ring, to);
+	lock_drop(&cq->lock);
 }
 
 static int next_poll(struct ibv_cq_ex *ex)
@@ -79,11 +95,11 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	if (attr && attr->comp_mask)
 		return EINVAL;
 
-	lock_cq(cq);
+	lock_take(&cq->lock);
 	cq->next_index = ring_consumer(&cq->ring);
 	err = next_poll(ex);
 	if (err)
-		unlock_cq(cq);
+		lock_drop(&cq->lock);
 	return err;
 }
 
@@ -92,7 +108,7 @@ static void end_poll(struct ibv_cq_ex *ex)
 	struct cq *cq = to_cq(ex);
 
 	ring_release(&cq->ring, cq->next_index);
-	unlock_cq(cq);
+	lock_drop(&cq->lock);
 }
 
 #define DEFINE_READER(result_t, name, member)			\
@@ -112,6 +128,7 @@ DEFINE_READER(uint32_t, slid, wc.slid)
 DEFINE_READER(uint8_t, sl, wc.sl)
 DEFINE_READER(uint8_t, dlid_path_bits, wc.dlid_path_bits)
 DEFINE_READER(uint16_t, cvlan, cvlan)
+DEFINE_READER(uint64_t, timestamp, timestamp)
 
 static const struct ibv_cq_ex polling_interface = {
 	.start_poll = start_poll,
@@ -128,6 +145,9 @@ static const struct ibv_cq_ex polling_interface = {
 	.read_sl = read_sl,
 	.read_dlid_path_bits = read_dlid_path_bits,
 	.read_cvlan = read_cvlan,
+	.read_completion_ts = read_timestamp,
+	/* The adapter's clock is the wall clock. */
+	.read_completion_wallclock_ns = read_timestamp,
 };
 
 int softhca_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
@@ -144,40 +164,43 @@ struct ibv_cq_ex *softhca_create_cq_ex(struct ibv_context *context,
 				       struct ibv_cq_init_attr_ex *attr)
 {
 	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
-	struct ib_uverbs_ex_create_cq in = {
-		.cqe = attr->cqe,
-		.comp_vector = attr->comp_vector,
-		.comp_channel = attr->channel ? attr->channel->fd : -1,
-	};
+	bool single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
 	struct softhca_create_cq_resp driver_out = {};
-	struct ib_uverbs_ex_create_cq_resp out = {};
+	uint32_t kernel_flags = 0;
 	struct cq *cq;
 	int err;
 
-	if (attr->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS || attr->wc_flags & ~WC_FIELDS ||
-	    flags & ~CQ_FLAGS)
+	if (attr->comp_mask & ~INIT_ATTRS || attr->wc_flags & ~WC_FIELDS || flags & ~CQ_FLAGS)
 		return fail(EOPNOTSUPP);
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
+		if (!attr->parent_domain)
+			return fail(EINVAL);
+		single_threaded |= is_single_threaded(attr->parent_domain);
+	}
 	if (flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
-		in.flags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+		kernel_flags |= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+	if (attr->wc_flags & TIMESTAMPS)
+		kernel_flags |= IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
 
-	in.user_handle = (uintptr_t)cq;
-	err = run(context, EXTENDED(CREATE_CQ), .in = BUFFER(in), .out = BUFFER(out),
-		  .driver_out = BUFFER(driver_out));
-	if (err) {
-		free(cq);
-		return fail(err);
-	}
-
 	cq->ex = polling_interface;
 	cq->ex.context = context;
-	cq->ex.handle = out.base.cq_handle;
-	cq->ex.cqe = out.base.cqe;
-	cq->single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
-	pthread_spin_init(&cq->lock, PTHREAD_PROCESS_PRIVATE);
+	lock_init(&cq->lock, single_threaded);
+	err = call(context, CQ, CQ_CREATE,
+		   NEW(CREATE_CQ_HANDLE, cq->ex.handle),
+		   IN64(CREATE_CQ_USER_HANDLE, (uintptr_t)cq),
+		   IN32(CREATE_CQ_CQE, attr->cqe),
+		   IN32(CREATE_CQ_COMP_VECTOR, attr->comp_vector),
+		   IN32(CREATE_CQ_FLAGS, kernel_flags),
+		   HANDLE(CREATE_CQ_COMP_CHANNEL, attr->channel ? attr->channel->fd : -1),
+		   HANDLE(CREATE_CQ_EVENT_FD, context->async_fd),
+		   OUT(CREATE_CQ_RESP_CQE, cq->ex.cqe),
+		   OUT(UHW_OUT, driver_out));
+	if (err)
+		return made(cq, err);
 
 	err = ring_map(&cq->ring, context, &driver_out.ring);
 	if (err) {
@@ -205,23 +228,29 @@ int softhca_resize_cq(struct ibv_cq *ibcq, int cqe)
 	struct softhca_create_cq_resp driver_out = {};
 	struct ib_uverbs_resize_cq_resp out = {};
 	struct cq *cq = to_cq(ibcq);
-	struct ring old;
 	int err;
 
 	/* The kernel moves what has not been polled, so nobody may poll meanwhile. */
-	lock_cq(cq);
-	old = cq->ring;
+	lock_take(&cq->lock);
 	err = run(ibcq->context, PLAIN(RESIZE_CQ), .in = BUFFER(in), .out = BUFFER(out),
 		  .driver_out = BUFFER(driver_out));
 	if (!err)
-		err = ring_map(&cq->ring, ibcq->context, &driver_out.ring);
+		err = ring_remap(&cq->ring, ibcq->context, &driver_out.ring);
 	if (!err)
 		ibcq->cqe = out.cqe;
-	unlock_cq(cq);
-
-	if (!err)
-		ring_unmap(&old);
+	lock_drop(&cq->lock);
 	return err;
+}
+
+int softhca_modify_cq(struct ibv_cq *ibcq, struct ibv_modify_cq_attr *attr)
+{
+	struct ib_uverbs_ex_modify_cq in = {
+		.cq_handle = ibcq->handle,
+		.attr_mask = attr->attr_mask,
+		.attr = { attr->moderate.cq_count, attr->moderate.cq_period },
+	};
+
+	return run(ibcq->context, EXTENDED(MODIFY_CQ), .in = BUFFER(in));
 }
 
 int softhca_destroy_cq(struct ibv_cq *ibcq)

@@ -2,6 +2,7 @@
 /* The context, and what an adapter and its ports say of themselves. */
 #include <stdio.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "provider.h"
 
@@ -18,6 +19,13 @@ int softhca_get_context(struct ibv_context *context)
 	context->async_fd = out.async_fd;
 	context->num_comp_vectors = out.num_comp_vectors;
 	return 0;
+}
+
+/* For a descriptor on which somebody else has made the context. */
+int softhca_join_context(struct ibv_context *context)
+{
+	return call(context, DEVICE, QUERY_CONTEXT,
+		    OUT(QUERY_CONTEXT_NUM_COMP_VECTORS, context->num_comp_vectors));
 }
 
 static void decode_device(struct ibv_device_attr *attr,
@@ -81,6 +89,16 @@ int softhca_query_device_ex(struct ibv_context *context,
 	decode_device(&all.orig_attr, &out.base);
 	all.phys_port_cnt_ex = out.base.phys_port_cnt;
 	all.device_cap_flags_ex = out.device_cap_flags_ex;
+	all.odp_caps.general_caps = out.odp_caps.general_caps;
+	all.odp_caps.per_transport_caps.rc_odp_caps = out.odp_caps.per_transport_caps.rc_odp_caps;
+	all.odp_caps.per_transport_caps.uc_odp_caps = out.odp_caps.per_transport_caps.uc_odp_caps;
+	all.odp_caps.per_transport_caps.ud_odp_caps = out.odp_caps.per_transport_caps.ud_odp_caps;
+	all.xrc_odp_caps = out.xrc_odp_caps;
+	all.completion_timestamp_mask = out.timestamp_mask;
+	all.hca_core_clock = out.hca_core_clock;
+	all.cq_mod_caps.max_cq_count = out.cq_moderation_caps.max_cq_moderation_count;
+	all.cq_mod_caps.max_cq_period = out.cq_moderation_caps.max_cq_moderation_period;
+	all.max_dm_size = out.max_dm_size;
 	all.raw_packet_caps = out.raw_packet_caps;
 	all.max_wq_type_rq = out.max_wq_type_rq;
 	rss->supported_qpts = out.rss_caps.supported_qpts;
@@ -130,5 +148,22 @@ int softhca_query_port(struct ibv_context *context, uint8_t port, struct ibv_por
 		.subnet_timeout = out.subnet_timeout,
 		.init_type_reply = out.init_type_reply,
 	};
+	return 0;
+}
+
+int softhca_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
+{
+	struct timespec now;
+
+	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
+		return EINVAL;
+	if (!values->comp_mask)
+		return 0;
+
+	/* Programs take tv_nsec alone for a count of ticks, which is how hardware gives it. */
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (sizeof(now.tv_nsec) == sizeof(uint64_t))
+		now = (struct timespec){ .tv_nsec = now.tv_sec * 1000000000ULL + now.tv_nsec };
+	values->raw_clock = now;
 	return 0;
 }

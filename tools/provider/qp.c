@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making, changing and destroying queue pairs. */
-#include <stdlib.h>
-
 #include "provider.h"
 
-#define INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
+#define INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
 		    IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH | \
 		    IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+#define CREATE_FLAGS (IBV_QP_CREATE_BLOCK_SELF_MCAST_LB | IBV_QP_CREATE_SCATTER_FCS | \
+		      IBV_QP_CREATE_CVLAN_STRIPPING)
+#define OPEN_ATTRS (IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
+
+/* A member of @attr that counts only with its bit in the mask. */
+#define GIVEN(attr, bit, member) \
+	({ __auto_type given = (attr); given->comp_mask & IBV_QP_INIT_ATTR_##bit ? given->member : 0; })
 
 /* The library's structures and the kernel's agree on names, but not on layout. */
 #define COPY_CAPACITIES(to, from) do {				\
@@ -46,20 +51,30 @@
 	qp->alt_timeout = source->alt_timeout;			\
 } while (0)
 
-static int check_init_attr(const struct ibv_qp_init_attr_ex *attr)
+/* Takes the objects that a QP of this type uses. Programs leave anything in the others. */
+static int take_objects(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 {
-	if (attr->comp_mask & ~INIT_ATTRS || attr->srq)
-		return EOPNOTSUPP;
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd)
+	struct ibv_qp *ibqp = &qp->ibv;
+
+	if (attr->qp_type == IBV_QPT_XRC_RECV) {
+		qp->xrcd = to_xrcd(GIVEN(attr, XRCD, xrcd));
+		return qp->xrcd ? 0 : EINVAL;
+	}
+
+	ibqp->pd = GIVEN(attr, PD, pd);
+	ibqp->send_cq = attr->send_cq;
+	if (!ibqp->pd)
 		return EINVAL;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
-	    attr->send_ops_flags & ~(uint64_t)send_opcodes(attr->qp_type))
-		return EOPNOTSUPP;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_IND_TABLE)
-		return attr->rwq_ind_tbl ? 0 : EINVAL;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_RX_HASH || !attr->send_cq || !attr->recv_cq)
+		return attr->rwq_ind_tbl && !attr->srq ? 0 : EINVAL;
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_RX_HASH || !ibqp->send_cq)
 		return EINVAL;
-	return 0;
+	if (attr->qp_type == IBV_QPT_XRC_SEND)
+		return 0;
+
+	ibqp->srq = attr->srq;
+	ibqp->recv_cq = attr->recv_cq;
+	return ibqp->recv_cq ? 0 : EINVAL;
 }
 
 static int encode_hash(struct softhca_create_rss_qp *rss, const struct ibv_rx_hash_conf *hash)
@@ -75,77 +90,93 @@ static int encode_hash(struct softhca_create_rss_qp *rss, const struct ibv_rx_ha
 }
 
 /* Sets the QP's handle and number, and the real capacities in @attr. */
-static int create_in_kernel(struct ibv_qp *ibqp, struct ibv_qp_init_attr_ex *attr,
+static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *attr,
 			    struct softhca_create_qp_resp *rings)
 {
-	struct ib_uverbs_ex_create_qp in = {
-		.user_handle = (uintptr_t)ibqp,
-		.qp_type = attr->qp_type,
-		.pd_handle = attr->pd->handle,
-		.send_cq_handle = attr->send_cq ? attr->send_cq->handle : UINT32_MAX,
-		.recv_cq_handle = attr->recv_cq ? attr->recv_cq->handle : UINT32_MAX,
-		.sq_sig_all = !!attr->sq_sig_all,
-	};
-	struct ib_uverbs_ex_create_qp_resp out = {};
+	struct ibv_rwq_ind_table *table = GIVEN(attr, IND_TABLE, rwq_ind_tbl);
+	uint32_t flags = GIVEN(attr, CREATE_FLAGS, create_flags);
 	struct softhca_create_rss_qp rss = {};
-	struct buffer driver_in = {};
+	struct ibv_qp *ibqp = &qp->ibv;
+	struct ib_uverbs_qp_cap caps;
 	int err;
 
-	COPY_CAPACITIES(&in, &attr->cap);
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
-		in.create_flags = attr->create_flags;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_IND_TABLE) {
-		in.comp_mask = IB_UVERBS_CREATE_QP_MASK_IND_TABLE;
-		in.rwq_ind_tbl_handle = attr->rwq_ind_tbl->ind_tbl_handle;
-		driver_in = (struct buffer)BUFFER(rss);
-	}
+	if (flags & ~CREATE_FLAGS)
+		return EOPNOTSUPP;
+	if (attr->sq_sig_all)
+		flags |= IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_RX_HASH) {
 		err = encode_hash(&rss, &attr->rx_hash_conf);
 		if (err)
 			return err;
 	}
 
-	err = run(ibqp->context, EXTENDED(CREATE_QP), .in = BUFFER(in), .out = BUFFER(out),
-		  .driver_in = driver_in, .driver_out = BUFFER(*rings));
-	if (err)
-		return err;
+	COPY_CAPACITIES(&caps, &attr->cap);
+	if (!table && (ibqp->srq || !ibqp->recv_cq)) {
+		caps.max_recv_wr = 0;
+		caps.max_recv_sge = 0;
+	}
+	if (qp->xrcd)
+		caps = (struct ib_uverbs_qp_cap){};
+	err = call(ibqp->context, QP, QP_CREATE,
+		   NEW(CREATE_QP_HANDLE, ibqp->handle),
+		   IN64(CREATE_QP_USER_HANDLE, (uintptr_t)ibqp),
+		   IN64(CREATE_QP_TYPE, attr->qp_type),
+		   IN(CREATE_QP_CAP, caps),
+		   IN32(CREATE_QP_FLAGS, flags),
+		   HANDLE(CREATE_QP_PD_HANDLE, HANDLE_OF(ibqp->pd)),
+		   HANDLE(CREATE_QP_XRCD_HANDLE, HANDLE_OF(qp->xrcd)),
+		   HANDLE(CREATE_QP_SEND_CQ_HANDLE, HANDLE_OF(ibqp->send_cq)),
+		   HANDLE(CREATE_QP_RECV_CQ_HANDLE, HANDLE_OF(ibqp->recv_cq)),
+		   HANDLE(CREATE_QP_SRQ_HANDLE, HANDLE_OF(ibqp->srq)),
+		   HANDLE(CREATE_QP_IND_TABLE_HANDLE, table ? table->ind_tbl_handle : -1),
+		   HANDLE(CREATE_QP_EVENT_FD, ibqp->context->async_fd),
+		   ATTRIBUTE(UHW_IN, INPUT, { &rss, table ? sizeof(rss) : 0 }),
+		   OUT(CREATE_QP_RESP_QP_NUM, ibqp->qp_num),
+		   OUT(CREATE_QP_RESP_CAP, caps),
+		   OUT(UHW_OUT, *rings));
+	if (!err)
+		COPY_CAPACITIES(&attr->cap, &caps);
+	return err;
+}
 
-	ibqp->handle = out.base.qp_handle;
-	ibqp->qp_num = out.base.qpn;
-	COPY_CAPACITIES(&attr->cap, &out.base);
-	return 0;
+static struct qp *new_qp(struct ibv_context *context, enum ibv_qp_type type, void *qp_context)
+{
+	struct qp *qp = calloc(1, sizeof(*qp));
+
+	if (!qp)
+		return NULL;
+
+	qp->ibv.context = context;
+	qp->ibv.qp_context = qp_context;
+	qp->ibv.qp_type = type;
+	qp->ibv.state = IBV_QPS_RESET;
+	pthread_mutex_init(&qp->ibv.mutex, NULL);
+	pthread_cond_init(&qp->ibv.cond, NULL);
+	qp->sq.opcodes = send_opcodes(type);
+	return qp;
 }
 
 struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	struct softhca_create_qp_resp rings = {};
+	bool single_threaded;
 	struct qp *qp;
 	int err;
 
-	err = check_init_attr(attr);
-	if (err)
-		return fail(err);
+	if (attr->comp_mask & ~INIT_ATTRS)
+		return fail(EOPNOTSUPP);
 
-	qp = calloc(1, sizeof(*qp));
+	qp = new_qp(context, attr->qp_type, attr->qp_context);
 	if (!qp)
 		return NULL;
 
-	qp->ibv = (struct ibv_qp){
-		.context = context,
-		.qp_context = attr->qp_context,
-		.qp_type = attr->qp_type,
-		.pd = attr->pd,
-		.send_cq = attr->send_cq,
-		.recv_cq = attr->recv_cq,
-		.state = IBV_QPS_RESET,
-	};
-	pthread_mutex_init(&qp->ibv.mutex, NULL);
-	pthread_cond_init(&qp->ibv.cond, NULL);
-	err = create_in_kernel(&qp->ibv, attr, &rings);
-	if (err) {
-		free(qp);
-		return fail(err);
-	}
+	err = take_objects(qp, attr);
+	if (!err && attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		err = offer_builders(qp, attr->send_ops_flags);
+	if (!err)
+		err = create_in_kernel(qp, attr, &rings);
+	if (err)
+		return made(qp, err);
 
 	err = ring_map(&qp->sq.ring, context, &rings.send_ring) ?:
 	      ring_map(&qp->rq.ring, context, &rings.recv_ring);
@@ -154,14 +185,12 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 		return fail(err);
 	}
 
-	pthread_spin_init(&qp->sq.lock, PTHREAD_PROCESS_PRIVATE);
+	single_threaded = qp->ibv.pd && is_single_threaded(qp->ibv.pd);
+	lock_init(&qp->sq.lock, single_threaded);
 	qp->sq.max_sge = attr->cap.max_send_sge;
 	qp->sq.max_inline = attr->cap.max_inline_data;
-	qp->sq.opcodes = send_opcodes(attr->qp_type);
-	pthread_spin_init(&qp->rq.lock, PTHREAD_PROCESS_PRIVATE);
+	lock_init(&qp->rq.lock, single_threaded);
 	qp->rq.max_sge = attr->cap.max_recv_sge;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		offer_wr_interface(qp);
 	return &qp->ibv;
 }
 
@@ -178,6 +207,40 @@ struct ibv_qp *softhca_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *att
 	ibqp = softhca_create_qp_ex(pd->context, &ex);
 	attr->cap = ex.cap;
 	return ibqp;
+}
+
+struct ibv_qp *softhca_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+	struct ib_uverbs_open_qp in = { .qpn = attr->qp_num, .qp_type = attr->qp_type };
+	struct ib_uverbs_create_qp_resp out = {};
+	struct qp *qp;
+	int err;
+
+	if (attr->comp_mask & ~(OPEN_ATTRS | IBV_QP_OPEN_ATTR_CONTEXT))
+		return fail(EOPNOTSUPP);
+	if (~attr->comp_mask & OPEN_ATTRS || !attr->xrcd || attr->qp_type != IBV_QPT_XRC_RECV)
+		return fail(EINVAL);
+
+	qp = new_qp(context, attr->qp_type,
+		    attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT ? attr->qp_context : NULL);
+	if (!qp)
+		return NULL;
+
+	qp->xrcd = to_xrcd(attr->xrcd);
+	in.user_handle = (uintptr_t)qp;
+	in.pd_handle = qp->xrcd->handle;
+	err = run(context, PLAIN(OPEN_QP), .in = BUFFER(in), .out = BUFFER(out));
+	qp->ibv.handle = out.qp_handle;
+	qp->ibv.qp_num = out.qpn;
+	return made(qp, err);
+}
+
+static void forget_completions(struct ibv_qp *ibqp)
+{
+	if (ibqp->send_cq)
+		cq_forget_qp(ibqp->send_cq, ibqp->qp_num);
+	if (ibqp->recv_cq && ibqp->recv_cq != ibqp->send_cq)
+		cq_forget_qp(ibqp->recv_cq, ibqp->qp_num);
 }
 
 static void encode_dest(struct ib_uverbs_qp_dest *dest, const struct ibv_ah_attr *attr)
@@ -199,13 +262,17 @@ int softhca_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 		.attr_mask = mask,
 		.en_sqd_async_notify = attr->en_sqd_async_notify,
 	};
+	int err;
 
 	COPY_SETTINGS(&in, attr);
 	if (mask & IBV_QP_AV)
 		encode_dest(&in.dest, &attr->ah_attr);
 	if (mask & IBV_QP_ALT_PATH)
 		encode_dest(&in.alt_dest, &attr->alt_ah_attr);
-	return run(ibqp->context, PLAIN(MODIFY_QP), .in = BUFFER(in));
+	err = run(ibqp->context, PLAIN(MODIFY_QP), .in = BUFFER(in));
+	if (!err && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+		forget_completions(ibqp);
+	return err;
 }
 
 int softhca_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
@@ -250,6 +317,7 @@ int softhca_destroy_qp(struct ibv_qp *ibqp)
 	if (err)
 		return err;
 
+	forget_completions(ibqp);
 	await_acks(&ibqp->mutex, &ibqp->cond, &ibqp->events_completed, out.events_reported);
 	ring_unmap(&qp->sq.ring);
 	ring_unmap(&qp->rq.ring);

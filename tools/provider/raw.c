@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What receiving raw frames takes besides a QP: work queues, their tables and flow rules. */
-#include <stdlib.h>
-
 #include "provider.h"
 
 struct wq {
@@ -35,18 +33,12 @@ static int post_wq_recv(struct ibv_wq *ibwq, struct ibv_recv_wr *wr, struct ibv_
 
 struct ibv_wq *softhca_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr)
 {
-	struct ib_uverbs_ex_create_wq in = {
-		.wq_type = attr->wq_type,
-		.max_wr = attr->max_wr,
-		.max_sge = attr->max_sge,
-		.create_flags = attr->comp_mask & IBV_WQ_INIT_ATTR_FLAGS ? attr->create_flags : 0,
-	};
+	uint32_t flags = attr->comp_mask & IBV_WQ_INIT_ATTR_FLAGS ? attr->create_flags : 0;
 	struct softhca_create_wq_resp driver_out = {};
-	struct ib_uverbs_ex_create_wq_resp out = {};
 	struct wq *wq;
 	int err;
 
-	if (attr->comp_mask & ~IBV_WQ_INIT_ATTR_FLAGS)
+	if (attr->comp_mask & ~IBV_WQ_INIT_ATTR_FLAGS || flags >= IBV_WQ_FLAGS_RESERVED)
 		return fail(EOPNOTSUPP);
 	if (!attr->pd || !attr->cq)
 		return fail(EINVAL);
@@ -55,36 +47,39 @@ struct ibv_wq *softhca_create_wq(struct ibv_context *context, struct ibv_wq_init
 	if (!wq)
 		return NULL;
 
-	in.user_handle = (uintptr_t)wq;
-	in.pd_handle = attr->pd->handle;
-	in.cq_handle = attr->cq->handle;
-	err = run(context, EXTENDED(CREATE_WQ), .in = BUFFER(in), .out = BUFFER(out),
-		  .driver_out = BUFFER(driver_out));
-	if (err) {
-		free(wq);
-		return fail(err);
-	}
-
 	wq->ibv = (struct ibv_wq){
 		.context = context,
-		.handle = out.wq_handle,
-		.wq_num = out.wqn,
 		.wq_type = attr->wq_type,
 		.pd = attr->pd,
 		.cq = attr->cq,
 		.state = IBV_WQS_RESET,
 		.post_recv = post_wq_recv,
 	};
+	err = call(context, WQ, WQ_CREATE,
+		   NEW(CREATE_WQ_HANDLE, wq->ibv.handle),
+		   IN64(CREATE_WQ_USER_HANDLE, (uintptr_t)wq),
+		   IN64(CREATE_WQ_TYPE, attr->wq_type),
+		   IN32(CREATE_WQ_MAX_WR, attr->max_wr),
+		   IN32(CREATE_WQ_MAX_SGE, attr->max_sge),
+		   IN32(CREATE_WQ_FLAGS, flags),
+		   HANDLE(CREATE_WQ_PD_HANDLE, attr->pd->handle),
+		   HANDLE(CREATE_WQ_CQ_HANDLE, attr->cq->handle),
+		   HANDLE(CREATE_WQ_EVENT_FD, context->async_fd),
+		   OUT(CREATE_WQ_RESP_WQ_NUM, wq->ibv.wq_num),
+		   OUT(CREATE_WQ_RESP_MAX_WR, attr->max_wr),
+		   OUT(CREATE_WQ_RESP_MAX_SGE, attr->max_sge),
+		   OUT(UHW_OUT, driver_out));
+	if (err)
+		return made(wq, err);
+
 	err = ring_map(&wq->rq.ring, context, &driver_out.ring);
 	if (err) {
 		softhca_destroy_wq(&wq->ibv);
 		return fail(err);
 	}
 
-	pthread_spin_init(&wq->rq.lock, PTHREAD_PROCESS_PRIVATE);
-	wq->rq.max_sge = out.max_sge;
-	attr->max_sge = out.max_sge;
-	attr->max_wr = out.max_wr;
+	lock_init(&wq->rq.lock, is_single_threaded(attr->pd));
+	wq->rq.max_sge = attr->max_sge;
 	return &wq->ibv;
 }
 

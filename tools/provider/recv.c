@@ -9,7 +9,7 @@ int recv_queue_post(struct recv_queue *rq, struct ibv_recv_wr *wr, struct ibv_re
 	uint32_t index;
 	int err = 0;
 
-	pthread_spin_lock(&rq->lock);
+	lock_take(&rq->lock);
 	for (index = ring_producer(&rq->ring); wr; wr = wr->next) {
 		struct softhca_recv_wqe *wqe = ring_slot(&rq->ring, index);
 
@@ -27,7 +27,7 @@ int recv_queue_post(struct recv_queue *rq, struct ibv_recv_wr *wr, struct ibv_re
 		index = ring_next(&rq->ring, index);
 	}
 	*flushing = ring_publish(&rq->ring, index) & SOFTHCA_RING_FLUSHING;
-	pthread_spin_unlock(&rq->lock);
+	lock_drop(&rq->lock);
 	return err;
 }
 

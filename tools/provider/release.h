@@ -10,8 +10,8 @@
 
 struct library_mr {
 	struct ibv_mr ibv;
-	/* 0 for a region of ordinary memory. */
-	int kind;
+	/* The library minds fork() for an ordinary region, and re-registers no other. */
+	enum { MR_ORDINARY, MR_NULL, MR_IMPORTED } kind;
 	int access;
 };
 
@@ -23,6 +23,28 @@ struct library_qp {
 
 /* The feature that ibv_qp_to_qp_ex() asks for. */
 #define LIBRARY_QP_EXTENDED	(1 << 1)
+
+/* Operations that later releases added; rules.mk probes for them. */
+#define WR_FLUSH		14
+#define WR_ATOMIC_WRITE		15
+#define DEVICE_FLUSH_GLOBAL	(1ULL << 38)
+#define DEVICE_ATOMIC_WRITE	(1ULL << 40)
+
+#ifdef HAVE_WR_ATOMIC_WRITE
+#define WITH_ATOMIC_WRITE		IBV_QP_EX_WITH_ATOMIC_WRITE
+#define OFFER_ATOMIC_WRITE(ex, builder)	((ex)->wr_atomic_write = (builder))
+#else
+#define WITH_ATOMIC_WRITE		0
+#define OFFER_ATOMIC_WRITE(ex, builder)	((void)(ex), (void)(builder))
+#endif
+
+#ifdef HAVE_WR_FLUSH
+#define WITH_FLUSH			IBV_QP_EX_WITH_FLUSH
+#define OFFER_FLUSH(ex, builder)	((ex)->wr_flush = (builder))
+#else
+#define WITH_FLUSH			0
+#define OFFER_FLUSH(ex, builder)	((void)(ex), (void)(builder))
+#endif
 
 #define OP_SLOTS		76
 #define MATCH_BY_DRIVER_ID	3
@@ -51,7 +73,7 @@ struct library_driver {
 	void *unused_static_providers;
 	any_op unused_match;
 	struct verbs_context *(*open)(struct ibv_device *device, int fd, void *private);
-	any_op unused_import;
+	struct verbs_context *(*import)(struct ibv_device *device, int fd);
 	struct library_device *(*new_device)(void *sysfs);
 	void (*free_device)(void *device);
 };

@@ -25,6 +25,16 @@ int ring_map(struct ring *ring, struct ibv_context *context, const struct softhc
 	return 0;
 }
 
+int ring_remap(struct ring *ring, struct ibv_context *context, const struct softhca_ring_map *map)
+{
+	struct ring old = *ring;
+	int err = ring_map(ring, context, map);
+
+	if (ring->shared != old.shared)
+		ring_unmap(&old);
+	return err;
+}
+
 void ring_unmap(struct ring *ring)
 {
 	if (ring->shared)

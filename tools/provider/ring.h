@@ -15,6 +15,8 @@ struct ring {
 };
 
 int ring_map(struct ring *ring, struct ibv_context *context, const struct softhca_ring_map *map);
+/* After a resize. If it fails, the old mapping stays, so that using the ring does not crash. */
+int ring_remap(struct ring *ring, struct ibv_context *context, const struct softhca_ring_map *map);
 void ring_unmap(struct ring *ring);
 
 static inline void *ring_slot(const struct ring *ring, uint32_t index)
@@ -25,6 +27,11 @@ static inline void *ring_slot(const struct ring *ring, uint32_t index)
 static inline uint32_t ring_next(const struct ring *ring, uint32_t index)
 {
 	return (index + 1) & ring->index_mask;
+}
+
+static inline uint32_t ring_previous(const struct ring *ring, uint32_t index)
+{
+	return (index - 1) & ring->index_mask;
 }
 
 static inline uint32_t ring_producer(const struct ring *ring)

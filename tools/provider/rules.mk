@@ -8,6 +8,11 @@ VERBSCONFDIR ?= /etc/libibverbs.d
 
 all: $(PROVIDER)
 
+# HAVE_WR_FLUSH and its like, for the builders that this release of rdma-core has.
+BUILDERS := $(shell $(CC) $(CPPFLAGS) -E -include infiniband/verbs.h - </dev/null | \
+	grep -owE 'wr_(flush|atomic_write)' | sort -u | tr a-z A-Z)
+override CPPFLAGS += $(addprefix -DHAVE_,$(BUILDERS))
+
 $(call objects,provider): override CFLAGS += -fvisibility=hidden
 
 $(PROVIDER): $(call objects,provider)

@@ -108,7 +108,7 @@ TEST(an_aborted_or_refused_batch_posts_nothing)
 {
 	struct ibv_qp_ex *qp = connect_extended(RC_OPS);
 
-	CHECK_NULL(try_extended_qp(IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP), EOPNOTSUPP);
+	CHECK_NULL(try_extended_qp(IBV_QP_EX_WITH_TSO), EOPNOTSUPP);
 	end_receive(&b, 0, 100);
 
 	ibv_wr_start(qp);
@@ -223,7 +223,7 @@ TEST(extended_polling_consumes_what_it_has_shown)
 {
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = 4,
-		.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+		.wc_flags = IBV_WC_EX_WITH_FLOW_TAG,
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
 		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
 	};

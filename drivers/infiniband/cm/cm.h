@@ -182,6 +182,8 @@ struct cm_conn {
 	unsigned long period;
 	unsigned long deadline;
 	u8 retries_left;
+	/* From a stale connection to the next copy of our REQ; 0 to give up. */
+	u16 stale_pause_ms;
 };
 
 static inline struct cm_conn *to_cm_conn(struct ib_cm_id *id)

@@ -213,6 +213,30 @@ struct ib_cm_id *ibc_cm_create_user_id(struct ib_device *device, const struct ib
 }
 EXPORT_SYMBOL_GPL(ibc_cm_create_user_id);
 
+void ibc_cm_set_user(struct ib_cm_id *id, const struct ibc_cm_user *user)
+{
+	to_cm_conn(id)->user = *user;
+}
+EXPORT_SYMBOL_GPL(ibc_cm_set_user);
+
+void ibc_cm_outlast_stale(struct ib_cm_id *id)
+{
+	struct cm_conn *conn = to_cm_conn(id);
+
+	guard(spinlock_irqsave)(&conn->lock);
+	conn->stale_pause_ms = CM_FIRST_STALE_PAUSE_MS;
+}
+EXPORT_SYMBOL_GPL(ibc_cm_outlast_stale);
+
+void ibc_cm_query_route(struct ib_cm_id *id, struct rdma_ah_attr *attr)
+{
+	struct cm_conn *conn = to_cm_conn(id);
+
+	guard(spinlock_irqsave)(&conn->lock);
+	rdma_copy_ah_attr(attr, &conn->route->attr);
+}
+EXPORT_SYMBOL_GPL(ibc_cm_query_route);
+
 void ib_destroy_cm_id(struct ib_cm_id *cm_id)
 {
 	cm_conn_close(to_cm_conn(cm_id), 0);

@@ -296,8 +296,10 @@ static int receive_rep(struct cm_conn *conn, const struct cm_mad *mad, struct cm
 
 	cm_decode_rep(mad, &rep);
 	*stale = claim_peer_qp(conn, rep.remote_ca_guid, rep.remote_qpn);
-	if (*stale)
+	if (*stale) {
+		cm_repeat_soon(conn);
 		return cm_step(conn, CM_GOT_STALE_REP, mad);
+	}
 	error = cm_step(conn, CM_GOT_REP, mad);
 	if (error)
 		return error;
@@ -341,6 +343,13 @@ static enum cm_input input_for(const struct cm_conn *conn, const struct cm_mad *
 		return CM_GOT_SIDR_REP;
 	}
 	return CM_INPUTS;
+}
+
+static int receive_other(struct cm_conn *conn, const struct cm_mad *mad)
+{
+	enum cm_input input = input_for(conn, mad);
+
+	return input == CM_GOT_STALE_REJ && cm_repeat_soon(conn) ? 0 : cm_step(conn, input, mad);
 }
 
 static bool is_from_peer(const struct cm_conn *conn, const struct cm_origin *origin,
@@ -393,7 +402,7 @@ static int dispatch(struct cm_device *dev, const struct cm_origin *origin, const
 		else if (mad->hdr.attr_id == CM_REP_ATTR_ID)
 			error = receive_rep(conn, mad, &stale);
 		else
-			error = cm_step(conn, input_for(conn, mad), mad);
+			error = receive_other(conn, mad);
 	}
 	cm_conn_put(conn);
 	end_stale(stale);

@@ -5,6 +5,9 @@
 
 #include "state.h"
 
+#define CREATE_TRACE_POINTS
+#include "cm/trace.h"
+
 #define IN(state)	CM_IN(state)
 #define IB_CM_SAME	CM_SAME_STATE
 #define IB_CM_NONE	CM_NO_EVENT
@@ -215,6 +218,20 @@ static void start_timer(struct cm_conn *conn, unsigned long period, u8 retries)
 	mod_delayed_work(cm_event_wq, &conn->timer, period + 1);
 }
 
+/* Our REQ has met a stale connection. Returns whether we will try again. */
+bool cm_repeat_soon(struct cm_conn *conn)
+{
+	u16 pause = conn->stale_pause_ms;
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->id.state != IB_CM_REQ_SENT || !pause || !conn->retries_left)
+		return false;
+	conn->stale_pause_ms = pause < CM_LAST_STALE_PAUSE_MS ? 4 * pause : 0;
+	conn->deadline = jiffies + msecs_to_jiffies(pause);
+	mod_delayed_work(cm_event_wq, &conn->timer, msecs_to_jiffies(pause));
+	return true;
+}
+
 /* How long a packet and its acknowledgement can stay in the network. */
 static unsigned long round_trip(const struct cm_conn *conn)
 {
@@ -252,10 +269,11 @@ static void enter_state(struct cm_conn *conn, enum ib_cm_state state, const stru
 
 	if (state == IB_CM_IDLE)
 		cm_name_drop(conn, CM_NAME_PEER_ID);
-	if (state == IB_CM_IDLE || state == IB_CM_TIMEWAIT) {
+	/* With its DREQ the peer has given up the QP, however long our owner takes to answer. */
+	if (state == IB_CM_IDLE || state == IB_CM_TIMEWAIT || state == IB_CM_DREQ_RCVD)
 		cm_name_drop(conn, CM_NAME_PEER_QP);
+	if (state == IB_CM_IDLE || state == IB_CM_TIMEWAIT)
 		cm_name_drop(conn, CM_NAME_LOCAL_QP);
-	}
 }
 
 /**
@@ -274,8 +292,10 @@ int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad)
 	const struct cm_rule *rule = cm_find_rule(conn->id.state, input);
 
 	lockdep_assert_held(&conn->lock);
-	if (!rule || conn->closed)
+	if (!rule || conn->closed) {
+		trace_ib_cm_refuse(conn, input, conn->id.state);
 		return -EINVAL;
+	}
 
 	if (rule->event != CM_NO_EVENT) {
 		struct cm_notice *notice = kzalloc(sizeof(*notice), GFP_ATOMIC);
@@ -298,6 +318,7 @@ int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad)
 			cm_route_send(conn->route, &conn->last);
 	}
 	send_answer(conn, rule->answer, received);
+	trace_ib_cm_step(conn, input, rule->next == CM_SAME_STATE ? conn->id.state : rule->next);
 	if (rule->next != CM_SAME_STATE)
 		enter_state(conn, rule->next, received);
 	return 0;

@@ -72,6 +72,10 @@ enum cm_answer {
 #define CM_AWAITS_RTU	(CM_IN(REP_SENT) | CM_IN(MRA_REP_RCVD))
 #define CM_OWES_RTU	(CM_IN(REP_RCVD) | CM_IN(MRA_REP_SENT))
 
+/* Each pause is four times the last. */
+#define CM_FIRST_STALE_PAUSE_MS	10
+#define CM_LAST_STALE_PAUSE_MS	2560
+
 struct cm_rule {
 	enum cm_input input;
 	/* The states in which it applies. */
@@ -85,6 +89,7 @@ struct cm_rule {
 const struct cm_rule *cm_find_rule(enum ib_cm_state state, enum cm_input input);
 bool cm_can_step(struct cm_conn *conn, enum cm_input input);
 int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad);
+bool cm_repeat_soon(struct cm_conn *conn);
 void cm_timer_work(struct work_struct *work);
 
 #endif

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What ib_ucm needs beyond <rdma/ib_cm.h>. */
+/* What ib_ucm, rdma_cm and rdma_ucm need beyond <rdma/ib_cm.h>. */
 #ifndef IBC_CM_USER_H
 #define IBC_CM_USER_H
 
 #include <linux/uidgid.h>
 #include <rdma/ib_cm.h>
+#include <rdma/ib_user_sa.h>
 
 /**
  * struct ibc_cm_user - the process behind an id; a listener's requests inherit it
@@ -33,6 +34,17 @@ static inline bool ibc_cm_services_overlap(__be64 id_a, __be64 mask_a, __be64 id
 
 struct ib_cm_id *ibc_cm_create_user_id(struct ib_device *device, const struct ibc_cm_user *user,
 				       ib_cm_handler handler, void *context);
+/* In the handler of a request: the new id is not for the user of its listener. */
+void ibc_cm_set_user(struct ib_cm_id *id, const struct ibc_cm_user *user);
+/*
+ * Before a REQ is sent. Either end may still hold a connection with a QP whose number
+ * was used again, and ends it on learning so. The id then repeats its REQ for some
+ * seconds before it reports a rejection.
+ */
+void ibc_cm_outlast_stale(struct ib_cm_id *id);
+/* In a handler: the way to the peer, to be released with rdma_destroy_ah_attr(). */
+void ibc_cm_query_route(struct ib_cm_id *id, struct rdma_ah_attr *attr);
+
 /* Listens on every id that equals @service_id in the bits of @service_mask. */
 int ibc_cm_listen_masked(struct ib_cm_id *id, __be64 service_id, __be64 service_mask);
 __be64 ibc_cm_service_mask(struct ib_cm_id *id);
@@ -45,5 +57,10 @@ const struct ib_gid_attr *ibc_cm_find_gid(struct ib_device *device, const union 
 					  enum sa_path_rec_type type, const struct net *net);
 
 unsigned long ibc_cm_read_counter(struct ib_device *device, enum ibc_cm_counter counter);
+
+void ibc_cm_export_path(struct ib_user_path_rec *record, struct sa_path_rec *path);
+void ibc_cm_export_address(struct ib_uverbs_ah_attr *record, const struct rdma_ah_attr *attr);
+void ibc_cm_export_qp_attr(struct ib_uverbs_qp_attr *record, const struct ib_qp_attr *attr,
+			   int mask);
 
 #endif

@@ -229,6 +229,6 @@ int ucm_init_qp_attr(struct ucm_id *id, struct ucm_call *call)
 	int mask, error = ib_cm_init_qp_attr(id->cm_id, &attr, &mask);
 
 	if (!error)
-		ucm_export_qp_attr(&call->out.qp_attr, &attr, mask);
+		ibc_cm_export_qp_attr(&call->out.qp_attr, &attr, mask);
 	return error;
 }

@@ -139,6 +139,5 @@ int ucm_init_qp_attr(struct ucm_id *id, struct ucm_call *call);
 const struct ib_gid_attr *ucm_import_path(struct ucm_id *id, struct sa_path_rec *path,
 					  const struct ib_user_path_rec *record);
 void ucm_export_path(struct ib_user_path_rec *record, struct sa_path_rec *path);
-void ucm_export_qp_attr(struct ib_uverbs_qp_attr *record, const struct ib_qp_attr *attr, int mask);
 
 #endif

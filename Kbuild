@@ -13,7 +13,7 @@ export SOFTHCA_ROOT := $(src)
 
 # Built into a kernel, as for KUnit, the parts start in this order.
 ifneq ($(CORE),stock)
-obj-m += $(addprefix drivers/infiniband/,core/ uverbs/ umad/ cm/ ucm/)
+obj-m += $(addprefix drivers/infiniband/,core/ uverbs/ umad/ cm/ ucm/ cma/ ucma/)
 endif
 obj-m += drivers/infiniband/softhca/
 

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include <linux/module.h>
+
+#include "cma.h"
+
+struct workqueue_struct *cma_wq;
+
+static int __init cma_init(void)
+{
+	int error;
+
+	cma_wq = alloc_workqueue("rdma_cm", 0, 0);
+	if (!cma_wq)
+		return -ENOMEM;
+	error = cma_neighbours_init();
+	if (error)
+		goto destroy_wq;
+	error = cma_devices_init();
+	if (error)
+		goto exit_neighbours;
+	return 0;
+
+exit_neighbours:
+	cma_neighbours_exit();
+destroy_wq:
+	destroy_workqueue(cma_wq);
+	return error;
+}
+module_init(cma_init);
+
+static void __exit cma_exit(void)
+{
+	cma_devices_exit();
+	cma_neighbours_exit();
+	destroy_workqueue(cma_wq);
+}
+module_exit(cma_exit);
+
+MODULE_DESCRIPTION("RDMA connections by address and port");
+MODULE_LICENSE("Dual BSD/GPL");

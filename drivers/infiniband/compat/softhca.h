@@ -3,6 +3,7 @@
 #define COMPAT_SOFTHCA_H
 
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <rdma/uverbs_ioctl.h>
 
 /* The last argument of create_cq(), and the driver data in it. */
@@ -22,6 +23,28 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+#ifdef HAVE_GUP_VMAS
+#define shca_get_user_pages(...)	get_user_pages_remote(__VA_ARGS__, NULL, NULL)
+#else
+#define shca_get_user_pages(...)	get_user_pages_remote(__VA_ARGS__, NULL)
+#endif
+
+/* These are user space's numbers. A core that lacks them refuses FLUSH's access flags. */
+#ifndef HAVE_FLUSH_AND_ATOMIC_WRITE
+#define IB_WR_FLUSH			14
+#define IB_WR_ATOMIC_WRITE		15
+#define IB_WC_FLUSH			8
+#define IB_WC_ATOMIC_WRITE		9
+#define IB_OPCODE_FLUSH			0x1c
+#define IB_OPCODE_ATOMIC_WRITE		0x1d
+#define IB_FLUSH_GLOBAL			1
+#define IB_FLUSH_RANGE			0
+#define IB_FLUSH_MR			1
+#define IB_ACCESS_FLUSH_GLOBAL		BIT(8)
+#define IB_DEVICE_ATOMIC_WRITE		BIT_ULL(40)
+#define IB_DEVICE_FLUSH_GLOBAL		0
 #endif
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include "counters.h"
+#include "trace.h"
 
 static const struct rdma_stat_desc names[SHCA_COUNTERS] = {
 	[SHCA_TX_PACKETS].name		= "tx_packets",
@@ -13,6 +14,7 @@ static const struct rdma_stat_desc names[SHCA_COUNTERS] = {
 	[SHCA_OUT_OF_SEQUENCE].name	= "out_of_sequence",
 	[SHCA_RNR_NAKS_SENT].name	= "rnr_naks_sent",
 	[SHCA_ERROR_NAKS_SENT].name	= "error_naks_sent",
+	[SHCA_PAGE_FAULTS].name		= "page_faults",
 	[SHCA_TX_DROPPED].name		= "tx_dropped",
 	[SHCA_DROP_MALFORMED].name	= "drop_malformed",
 	[SHCA_DROP_ICRC].name		= "drop_icrc",
@@ -21,7 +23,13 @@ static const struct rdma_stat_desc names[SHCA_COUNTERS] = {
 	[SHCA_DROP_PKEY].name		= "drop_pkey",
 	[SHCA_DROP_QKEY].name		= "drop_qkey",
 	[SHCA_DROP_NO_BUFFER].name	= "drop_no_buffer",
+	[SHCA_DROP_NO_PAGE].name	= "drop_no_page",
 };
+
+void shca_trace_drop(struct shca_device *dev, enum shca_counter counter, u32 packets)
+{
+	trace_softhca_drop(&dev->ibdev, names[counter].name, packets);
+}
 
 static struct rdma_hw_stats *shca_alloc_stats(struct ib_device *ibdev, u32 port)
 {

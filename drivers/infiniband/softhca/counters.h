@@ -16,6 +16,8 @@ enum shca_counter {
 	SHCA_OUT_OF_SEQUENCE,
 	SHCA_RNR_NAKS_SENT,
 	SHCA_ERROR_NAKS_SENT,
+	SHCA_PAGE_FAULTS,
+	/* The rest count packets that were lost here. */
 	SHCA_TX_DROPPED,
 	SHCA_DROP_MALFORMED,
 	SHCA_DROP_ICRC,
@@ -24,6 +26,7 @@ enum shca_counter {
 	SHCA_DROP_PKEY,
 	SHCA_DROP_QKEY,
 	SHCA_DROP_NO_BUFFER,
+	SHCA_DROP_NO_PAGE,
 	SHCA_COUNTERS
 };
 
@@ -31,9 +34,13 @@ struct shca_counters {
 	u64 value[SHCA_COUNTERS];
 };
 
+void shca_trace_drop(struct shca_device *dev, enum shca_counter counter, u32 packets);
+
 static inline void shca_count(struct shca_device *dev, enum shca_counter counter, u32 amount)
 {
 	this_cpu_add(dev->counters->value[counter], amount);
+	if (counter >= SHCA_TX_DROPPED)
+		shca_trace_drop(dev, counter, amount);
 }
 
 extern const struct ib_device_ops shca_counter_ops;

@@ -4,12 +4,16 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
+#include "compat/softhca.h"
 #include "ah.h"
 #include "counters.h"
-#include "mr.h"
+#include "mapping.h"
+#include "memory/memory.h"
+#include "multicast.h"
 #include "netdev.h"
 #include "qp.h"
 #include "raw/raw.h"
+#include "srq.h"
 
 #define GID_TABLE_SIZE	1024
 /* No vendor's OUI: the one that software adapters report. */
@@ -17,9 +21,32 @@
 /* What a CM adds to its timeouts for us: 4.096 us << 15 is 134 ms. */
 #define ACK_DELAY	15
 
+#define CAPABILITIES	(IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |		\
+			 IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_CURR_QP_STATE_MOD |	\
+			 IB_DEVICE_SRQ_RESIZE | IB_DEVICE_XRC | IB_DEVICE_MEM_WINDOW |	\
+			 IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS |	\
+			 IB_DEVICE_ATOMIC_WRITE | IB_DEVICE_FLUSH_GLOBAL)
+
+/* Only a reliable peer sends again what found no page. */
+#define RELIABLE_ODP	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_WRITE |	\
+			 IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | IB_ODP_SUPPORT_SRQ_RECV)
+
 struct shca_ucontext {
 	struct ib_ucontext ibcontext;
 };
+
+void shca_report_events(unsigned long *pending, struct ib_event *event,
+			void (*handler)(struct ib_event *, void *), void *context)
+{
+	unsigned long events = xchg(pending, 0);
+	unsigned int type;
+
+	for_each_set_bit(type, &events, BITS_PER_LONG) {
+		event->event = type;
+		if (handler)
+			handler(event, context);
+	}
+}
 
 static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
@@ -27,24 +54,48 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = NO_VENDOR,
-		.device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID |
-				    IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_CURR_QP_STATE_MOD,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.device_cap_flags = CAPABILITIES,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_ON_DEMAND_PAGING |
+				    IBK_BLOCK_MULTICAST_LOOPBACK,
 		.max_mr_size = U64_MAX,
-		.page_size_cap = PAGE_MASK,
+		.page_size_cap = GENMASK(31, ilog2(SHCA_MIN_PAGE_SIZE)),
+		.max_fast_reg_page_list_len = SHCA_MAX_FAST_PAGES,
+		.max_dm_size = SHCA_MAX_DEVICE_MEMORY,
 		.max_pd = SHCA_MAX_OBJECTS,
 		.max_mr = SHCA_MAX_OBJECTS,
+		.max_mw = SHCA_MAX_OBJECTS,
 		.max_ah = SHCA_MAX_OBJECTS,
 		.max_cq = SHCA_MAX_OBJECTS,
 		.max_qp = SHCA_MAX_OBJECTS,
+		.max_srq = SHCA_MAX_OBJECTS,
 		.max_cqe = SHCA_MAX_CQE,
 		.max_qp_wr = SHCA_MAX_WR,
+		.max_srq_wr = SHCA_MAX_WR,
+		.max_srq_sge = SHCA_MAX_SGE,
 		.max_send_sge = SHCA_MAX_SGE,
 		.max_recv_sge = SHCA_MAX_SGE,
 		.max_sge_rd = SHCA_MAX_SGE,
 		.max_qp_rd_atom = SHCA_MAX_READS,
 		.max_qp_init_rd_atom = SHCA_MAX_READS,
 		.max_res_rd_atom = SHCA_MAX_READS * SHCA_MAX_OBJECTS,
+		/* They are the processor's own, but UCX uses none that claim to be global. */
+		.atomic_cap = IB_ATOMIC_HCA,
+		.max_mcast_grp = SHCA_MAX_GROUPS,
+		.max_mcast_qp_attach = SHCA_MAX_GROUP_QPS,
+		.max_total_mcast_qp_attach = SHCA_MAX_GROUPS * SHCA_MAX_GROUP_QPS,
+		.odp_caps = {
+			.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+			.per_transport_caps = {
+				.rc_odp_caps = RELIABLE_ODP,
+				.xrc_odp_caps = RELIABLE_ODP,
+				.uc_odp_caps = IB_ODP_SUPPORT_SEND,
+				.ud_odp_caps = IB_ODP_SUPPORT_SEND,
+			},
+		},
+		.timestamp_mask = U64_MAX,
+		/* In kHz: the clock counts nanoseconds. */
+		.hca_core_clock = NSEC_PER_MSEC,
+		.cq_caps = { .max_cq_moderation_count = U16_MAX, .max_cq_moderation_period = U16_MAX },
 		.max_pkeys = 1,
 		.local_ca_ack_delay = ACK_DELAY,
 	};
@@ -119,6 +170,12 @@ static int shca_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *uda
 	return 0;
 }
 
+/* Having this lets another process import the context. */
+static int shca_query_ucontext(struct ib_ucontext *context, struct uverbs_attr_bundle *attrs)
+{
+	return 0;
+}
+
 /* A context owns nothing here. Having disassociate_ucontext lets removal cut it loose. */
 static void shca_release_ucontext(struct ib_ucontext *context)
 {
@@ -126,7 +183,7 @@ static void shca_release_ucontext(struct ib_ucontext *context)
 
 static int shca_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	container_of(pd, struct shca_pd, ibpd)->user = udata;
+	to_shca_pd(pd)->user = udata;
 	return shca_object_charge(to_shca(pd->device), SHCA_PD);
 }
 
@@ -142,7 +199,8 @@ static void shca_dealloc_driver(struct ib_device *ibdev)
 	struct shca_device *dev = to_shca(ibdev);
 
 	shca_netdev_unbind(dev);
-	shca_mr_table_destroy(dev);
+	shca_groups_destroy(dev);
+	shca_key_table_destroy(dev);
 	free_percpu(dev->counters);
 }
 
@@ -163,14 +221,17 @@ static const struct ib_device_ops shca_device_ops = {
 	.query_device = shca_query_device,
 	.query_pkey = shca_query_pkey,
 	.query_port = shca_query_port,
+	.query_ucontext = shca_query_ucontext,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, shca_ucontext, ibcontext),
 };
 
 static const struct ib_device_ops *const all_ops[] = {
-	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_flow_ops,
-	&shca_mr_ops, &shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_ring_ops, &shca_wq_ops,
+	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_dm_ops,
+	&shca_fast_ops, &shca_fault_ops, &shca_flow_ops, &shca_mapping_ops, &shca_multicast_ops,
+	&shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_region_ops, &shca_srq_ops,
+	&shca_window_ops, &shca_wq_ops,
 };
 
 static struct shca_device *alloc_device(void)
@@ -182,18 +243,25 @@ static struct shca_device *alloc_device(void)
 		return NULL;
 
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->xrc_srqs, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->address_handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
 	dev->counters = alloc_percpu(struct shca_counters);
-	if (!dev->counters || shca_mr_table_init(dev)) {
-		free_percpu(dev->counters);
-		ib_dealloc_device(&dev->ibdev);
-		return NULL;
-	}
+	if (!dev->counters || shca_key_table_init(dev))
+		goto free_device;
+	if (shca_groups_init(dev))
+		goto destroy_keys;
 
 	/* From here on ib_dealloc_device() calls shca_dealloc_driver(). */
 	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
 		ib_set_device_ops(&dev->ibdev, all_ops[i]);
 	return dev;
+
+destroy_keys:
+	shca_key_table_destroy(dev);
+free_device:
+	free_percpu(dev->counters);
+	ib_dealloc_device(&dev->ibdev);
+	return NULL;
 }
 
 static void describe(struct shca_device *dev)

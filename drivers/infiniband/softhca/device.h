@@ -9,11 +9,11 @@
  *	lane			the order of packets of one flow
  *	requester.lock		the sending half of a QP
  *	responder.lock		the receiving half of the same or another QP
- *	shca_cq.lock
+ *	shca_key.lock, shca_srq.lock or shca_cq.lock
  *
- * The data path finds adapters, QPs, regions and address handles under RCU and
- * writes no shared count, with one exception: a region is held while bytes move,
- * so that deregistering waits for those bytes alone.
+ * The data path finds adapters, QPs, keys, groups and address handles under RCU and
+ * writes no shared count, with one exception: a key is held while bytes move, so
+ * that deregistering and invalidating wait for those bytes alone.
  */
 #ifndef SHCA_DEVICE_H
 #define SHCA_DEVICE_H
@@ -37,12 +37,17 @@
 
 /* The most that is copied under one hold of a lock. */
 #define SHCA_BURST_BYTES	SZ_64K
+/* The smallest page of a fast region, whatever the processor's is. */
+#define SHCA_MIN_PAGE_SIZE	SZ_4K
 
 enum shca_object {
 	SHCA_PD,
 	SHCA_CQ,
 	SHCA_QP,
 	SHCA_MR,
+	SHCA_MW,
+	SHCA_SRQ,
+	SHCA_XRCD,
 	SHCA_AH,
 	SHCA_WQ,
 	SHCA_TABLE,
@@ -59,7 +64,12 @@ struct shca_device {
 	u32 next_qpn;
 	struct xarray address_handles;
 	u32 next_ah;
-	struct rhashtable regions;
+	struct xarray xrc_srqs;
+	u32 next_xrc_srq;
+	struct rhashtable keys;
+	struct rhashtable groups;
+	/* Held to change the multicast groups. Taken before RTNL. */
+	struct mutex groups_lock;
 	atomic_t objects[SHCA_OBJECT_KINDS];
 	struct shca_counters __percpu *counters;
 
@@ -91,6 +101,11 @@ static inline struct shca_device *to_shca(struct ib_device *ibdev)
 	return container_of(ibdev, struct shca_device, ibdev);
 }
 
+static inline struct shca_pd *to_shca_pd(struct ib_pd *ibpd)
+{
+	return container_of(ibpd, struct shca_pd, ibpd);
+}
+
 static inline int shca_object_charge(struct shca_device *dev, enum shca_object kind)
 {
 	return atomic_add_unless(&dev->objects[kind], 1, SHCA_MAX_OBJECTS) ? 0 : -ENOMEM;
@@ -106,6 +121,10 @@ static inline int shca_respond(struct ib_udata *udata, void *response, size_t si
 {
 	return udata->outlen < size ? -EINVAL : ib_copy_to_udata(udata, response, size);
 }
+
+/* Takes the bits out of @pending, and gives @handler an @event of each one's type. */
+void shca_report_events(unsigned long *pending, struct ib_event *event,
+			void (*handler)(struct ib_event *, void *), void *context);
 
 /* Runs what the data path puts off. */
 extern struct workqueue_struct *shca_wq;

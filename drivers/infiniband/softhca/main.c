@@ -6,6 +6,7 @@
 #include "compat/crc32.h"
 #include "link/roce.h"
 #include "link/wire.h"
+#include "memory/fault.h"
 #include "netdev.h"
 
 struct workqueue_struct *shca_wq __read_mostly;
@@ -25,9 +26,12 @@ static int __init shca_init(void)
 		return -ENOMEM;
 
 	shca_wire_init();
-	err = shca_crc32_init();
+	err = shca_fault_init();
 	if (err)
 		goto destroy_wq;
+	err = shca_crc32_init();
+	if (err)
+		goto exit_fault;
 	err = shca_roce_init();
 	if (err)
 		goto exit_crc32;
@@ -42,6 +46,8 @@ exit_roce:
 	shca_roce_exit();
 exit_crc32:
 	shca_crc32_exit();
+exit_fault:
+	shca_fault_exit();
 destroy_wq:
 	destroy_workqueue(shca_wq);
 	return err;
@@ -54,6 +60,7 @@ static void __exit shca_exit(void)
 	shca_netdev_exit();
 	shca_roce_exit();
 	shca_crc32_exit();
+	shca_fault_exit();
 	destroy_workqueue(shca_wq);
 }
 

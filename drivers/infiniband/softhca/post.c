@@ -6,6 +6,7 @@
 
 #include "ah.h"
 #include "qp.h"
+#include "srq.h"
 
 /* The kernel's own ring, so its index can be trusted. */
 static void *free_slot(struct shca_ring *ring)
@@ -49,15 +50,70 @@ static int write_inline(const struct shca_sq *sq, struct softhca_wqe_data *data,
 	return 0;
 }
 
+/* Sets the fields that depend on the opcode. */
+static int write_operands(const struct shca_qp *qp, struct softhca_send_wr *to,
+			  const struct ib_send_wr *wr)
+{
+	switch (wr->opcode) {
+	case IB_WR_SEND:
+	case IB_WR_SEND_WITH_IMM:
+		if (qp->service == SHCA_UD) {
+			to->ud.ah_num = shca_ah_number(ud_wr(wr)->ah);
+			to->ud.remote_qpn = ud_wr(wr)->remote_qpn;
+			to->ud.remote_qkey = ud_wr(wr)->remote_qkey;
+		}
+		return 0;
+	case IB_WR_SEND_WITH_INV:
+	case IB_WR_LOCAL_INV:
+		to->invalidate_rkey = wr->ex.invalidate_rkey;
+		return 0;
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+	case IB_WR_RDMA_READ:
+		to->rdma.remote_addr = rdma_wr(wr)->remote_addr;
+		to->rdma.rkey = rdma_wr(wr)->rkey;
+		return 0;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+		to->atomic.remote_addr = atomic_wr(wr)->remote_addr;
+		to->atomic.rkey = atomic_wr(wr)->rkey;
+		to->atomic.compare_add = atomic_wr(wr)->compare_add;
+		to->atomic.swap = atomic_wr(wr)->swap;
+		return 0;
+	case IB_WR_REG_MR:
+		to->bind.addr = reg_wr(wr)->mr->iova;
+		to->bind.length = reg_wr(wr)->mr->length;
+		to->bind.rkey = reg_wr(wr)->key;
+		to->bind.access = reg_wr(wr)->access;
+		return 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int write_buffers(const struct shca_sq *sq, struct softhca_wqe_data *data,
+			 const struct ib_send_wr *wr)
+{
+	/* Consumers leave the list of these two unset. */
+	if (wr->opcode == IB_WR_REG_MR || wr->opcode == IB_WR_LOCAL_INV)
+		return 0;
+	if ((u32)wr->num_sge > sq->max_sge)
+		return -EINVAL;
+	if ((wr->send_flags & IB_SEND_INLINE) && shca_can_be_inline(wr->opcode))
+		return write_inline(sq, data, wr);
+
+	write_sges(data, wr->sg_list, wr->num_sge);
+	return 0;
+}
+
 static int write_send(struct shca_qp *qp, const struct ib_send_wr *wr)
 {
 	struct shca_sq *sq = &qp->req.sq;
 	struct softhca_send_wqe *wqe = free_slot(&sq->ring);
+	int err;
 
 	if (!wqe)
 		return -ENOMEM;
-	if ((u32)wr->num_sge > sq->max_sge)
-		return -EINVAL;
 
 	wqe->wr = (struct softhca_send_wr){
 		.wr_id = wr->wr_id,
@@ -65,56 +121,40 @@ static int write_send(struct shca_qp *qp, const struct ib_send_wr *wr)
 		.send_flags = wr->send_flags,
 		.imm_data = wr->ex.imm_data,
 	};
-
-	switch (wr->opcode) {
-	case IB_WR_SEND:
-	case IB_WR_SEND_WITH_IMM:
-		if (qp->service == SHCA_UD) {
-			wqe->wr.ud.ah_num = shca_ah_number(ud_wr(wr)->ah);
-			wqe->wr.ud.remote_qpn = ud_wr(wr)->remote_qpn;
-			wqe->wr.ud.remote_qkey = ud_wr(wr)->remote_qkey;
-		}
-		break;
-	case IB_WR_RDMA_WRITE:
-	case IB_WR_RDMA_WRITE_WITH_IMM:
-	case IB_WR_RDMA_READ:
-		wqe->wr.rdma.remote_addr = rdma_wr(wr)->remote_addr;
-		wqe->wr.rdma.rkey = rdma_wr(wr)->rkey;
-		break;
-	default:
-		return -EOPNOTSUPP;
-	}
-
-	if (!(wr->send_flags & IB_SEND_INLINE) || wr->opcode == IB_WR_RDMA_READ)
-		write_sges(&wqe->data, wr->sg_list, wr->num_sge);
-	else if (write_inline(sq, &wqe->data, wr))
-		return -EINVAL;
-
-	publish_slot(&sq->ring);
-	return 0;
+	err = write_operands(qp, &wqe->wr, wr) ?: write_buffers(sq, &wqe->data, wr);
+	if (!err)
+		publish_slot(&sq->ring);
+	return err;
 }
 
-static int write_recv(struct shca_rq *rq, const struct ib_recv_wr *wr)
+/* Leaves @wr at the first request that was not posted. */
+static int write_receives(struct shca_ring *ring, u32 max_sge, const struct ib_recv_wr **wr)
 {
-	struct softhca_recv_wqe *wqe = free_slot(&rq->ring);
+	for (; *wr; *wr = (*wr)->next) {
+		struct softhca_recv_wqe *wqe = free_slot(ring);
 
-	if (!wqe)
-		return -ENOMEM;
-	if ((u32)wr->num_sge > rq->max_sge)
-		return -EINVAL;
+		if (!wqe)
+			return -ENOMEM;
+		if ((u32)(*wr)->num_sge > max_sge)
+			return -EINVAL;
 
-	wqe->wr_id = wr->wr_id;
-	write_sges(&wqe->data, wr->sg_list, wr->num_sge);
-	publish_slot(&rq->ring);
+		wqe->wr_id = (*wr)->wr_id;
+		write_sges(&wqe->data, (*wr)->sg_list, (*wr)->num_sge);
+		publish_slot(ring);
+	}
 	return 0;
 }
 
 /* Returns null if the QP takes no requests this way. */
 static struct shca_qp *posting_to(struct ib_qp *ibqp, bool has_requests)
 {
-	struct shca_qp *qp = ibqp->qp_type == IB_QPT_RAW_PACKET ? NULL : to_shca_ibqp(ibqp)->qp;
+	struct shca_qp *qp;
 
-	return qp && !(qp->user && has_requests) ? qp : NULL;
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET || ibqp->qp_type == IB_QPT_XRC_TGT)
+		return NULL;
+
+	qp = to_shca_ibqp(ibqp)->qp;
+	return qp->user && has_requests ? NULL : qp;
 }
 
 static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -145,17 +185,15 @@ static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 {
 	struct shca_qp *qp = posting_to(ibqp, wr);
 	unsigned long flags;
-	int err = 0;
+	int err;
 
 	*bad_wr = wr;
-	if (!qp || shca_qp_state(qp) == IB_QPS_RESET)
+	if (!qp || !qp->resp.rq.ring.shared || shca_qp_state(qp) == IB_QPS_RESET)
 		return -EINVAL;
 
 	spin_lock_irqsave(&qp->post_lock, flags);
-	while (wr && !(err = write_recv(&qp->resp.rq, wr)))
-		wr = wr->next;
+	err = write_receives(&qp->resp.rq.ring, qp->resp.rq.max_sge, bad_wr);
 	spin_unlock_irqrestore(&qp->post_lock, flags);
-	*bad_wr = wr;
 
 	/* Pairs with shca_ring_set_flags() in shca_rq_flush(), which follows the change of state. */
 	smp_mb();
@@ -164,7 +202,22 @@ static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return err;
 }
 
+static int shca_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			      const struct ib_recv_wr **bad_wr)
+{
+	struct shca_srq *srq = to_shca_srq(ibsrq);
+	unsigned long flags;
+	int err;
+
+	*bad_wr = wr;
+	spin_lock_irqsave(&srq->lock, flags);
+	err = srq->ring.mapping ? -EINVAL : write_receives(&srq->ring, srq->max_sge, bad_wr);
+	spin_unlock_irqrestore(&srq->lock, flags);
+	return err;
+}
+
 const struct ib_device_ops shca_post_ops = {
 	.post_recv = shca_post_recv,
 	.post_send = shca_post_send,
+	.post_srq_recv = shca_post_srq_recv,
 };

@@ -4,6 +4,8 @@
 #include "compat/softhca.h"
 #include "qp.h"
 #include "raw/raw.h"
+#include "srq.h"
+#include "transport/dispatch.h"
 
 /* Lower numbers are the management QPs'; the highest means multicast. */
 #define QPN_RANGE	XA_LIMIT(16, SHCA_QPN_MASK - 1)
@@ -29,27 +31,28 @@ void shca_qp_fail_with(struct shca_qp *qp, enum ib_event_type event)
 		shca_qp_raise(qp, event);
 }
 
-static void report_events(struct shca_qp *qp)
+void shca_qp_wake(struct shca_device *dev, u32 qpn)
 {
-	struct ib_event event = { .device = &qp->dev->ibdev, .element.qp = qp->ibqp };
-	unsigned long events = xchg(&qp->events, 0);
-	unsigned int type;
+	struct shca_qp *qp;
 
-	for_each_set_bit(type, &events, BITS_PER_LONG) {
-		event.event = type;
-		if (qp->ibqp->event_handler)
-			qp->ibqp->event_handler(&event, qp->ibqp->qp_context);
+	rcu_read_lock();
+	qp = xa_load(&dev->qps, qpn);
+	if (qp) {
+		spin_lock_bh(&qp->resp.lock);
+		if (qp->state != IB_QPS_RESET)
+			shca_qp_schedule(qp);
+		spin_unlock_bh(&qp->resp.lock);
 	}
+	rcu_read_unlock();
 }
 
 static bool run_both_halves(struct shca_qp *qp)
 {
-	bool more;
+	bool more = shca_dispatch_replies(qp);
 
 	spin_lock_bh(&qp->resp.lock);
-	more = shca_replies_send(qp, NULL);
 	if (shca_qp_state(qp) == IB_QPS_ERR)
-		shca_rq_flush(&qp->resp.rq);
+		shca_responder_flush(qp);
 	spin_unlock_bh(&qp->resp.lock);
 
 	spin_lock_bh(&qp->req.lock);
@@ -61,9 +64,10 @@ static bool run_both_halves(struct shca_qp *qp)
 static void qp_work(struct work_struct *work)
 {
 	struct shca_qp *qp = container_of(work, struct shca_qp, work);
+	struct ib_event event = { .device = &qp->dev->ibdev, .element.qp = qp->ibqp };
 	int runs = WORKER_RUNS;
 
-	report_events(qp);
+	shca_report_events(&qp->events, &event, qp->ibqp->event_handler, qp->ibqp->qp_context);
 	while (run_both_halves(qp)) {
 		if (!--runs) {
 			shca_qp_schedule(qp);
@@ -84,18 +88,29 @@ int shca_qpn_reserve(struct shca_device *dev, u32 *qpn)
 
 static int choose_service(const struct ib_qp_init_attr *init, bool user)
 {
-	if (init->create_flags || init->srq || init->rwq_ind_tbl)
+	u32 flags = init->qp_type == IB_QPT_UD ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
+	bool complete = init->send_cq && init->recv_cq &&
+			(!init->srq || init->srq->srq_type == IB_SRQT_BASIC);
+
+	if ((init->create_flags & ~flags) || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
 
 	switch (init->qp_type) {
 	case IB_QPT_RC:
-		return SHCA_RC;
+		return complete ? SHCA_RC : -EINVAL;
 	case IB_QPT_UC:
-		return SHCA_UC;
+		return complete ? SHCA_UC : -EINVAL;
 	case IB_QPT_UD:
-		return SHCA_UD;
+		return complete ? SHCA_UD : -EINVAL;
 	case IB_QPT_GSI:
-		return user || init->port_num != SHCA_PORT ? -EINVAL : SHCA_UD;
+		return complete && !user && init->port_num == SHCA_PORT ? SHCA_UD : -EINVAL;
+	case IB_QPT_XRC_INI:
+		/* The kernel's requests have no field for an SRQ's number. */
+		if (!user)
+			return -EOPNOTSUPP;
+		return init->send_cq ? SHCA_XRC : -EINVAL;
+	case IB_QPT_XRC_TGT:
+		return init->xrcd ? SHCA_XRC : -EINVAL;
 	default:
 		return -EOPNOTSUPP;
 	}
@@ -106,8 +121,10 @@ static void init_qp(struct shca_qp *qp, struct ib_qp *ibqp, const struct ib_qp_i
 	qp->dev = to_shca(ibqp->device);
 	qp->ibqp = ibqp;
 	qp->pd = ibqp->pd;
+	qp->xrcd = init->qp_type == IB_QPT_XRC_TGT ? init->xrcd : NULL;
 	qp->send_cq = init->send_cq;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->blocks_own_multicast = init->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	spin_lock_init(&qp->post_lock);
 	INIT_WORK(&qp->work, qp_work);
 
@@ -119,7 +136,8 @@ static void init_qp(struct shca_qp *qp, struct ib_qp *ibqp, const struct ib_qp_i
 
 	spin_lock_init(&qp->resp.lock);
 	qp->resp.outlet.dev = qp->dev;
-	qp->resp.rq.pd = qp->pd;
+	qp->resp.rq.srq = init->srq && qp->service != SHCA_XRC ? to_shca_srq(init->srq) : NULL;
+	qp->resp.rq.pd = qp->resp.rq.srq ? init->srq->pd : qp->pd;
 	qp->resp.rq.cq = init->recv_cq;
 	qp->resp.rq.ibqp = ibqp;
 }
@@ -129,11 +147,22 @@ static int make_queues(struct shca_qp *qp, struct ib_qp_cap *cap, struct ib_udat
 	struct softhca_create_qp_resp response = {};
 	int err;
 
-	err = shca_sq_init(&qp->req.sq, cap, udata, &response.send_ring) ?:
-	      shca_rq_init(&qp->resp.rq, &cap->max_recv_wr, &cap->max_recv_sge, udata,
-			   &response.recv_ring);
+	/* An XRC target's send queue stays empty, but spares the requester a special case. */
+	if (qp->xrcd)
+		*cap = (struct ib_qp_cap){};
+	err = shca_sq_init(&qp->req.sq, cap, udata, &response.send_ring);
 	if (err)
 		return err;
+
+	if (qp->service == SHCA_XRC || qp->resp.rq.srq) {
+		cap->max_recv_wr = 0;
+		cap->max_recv_sge = 0;
+	} else {
+		err = shca_rq_init(&qp->resp.rq, &cap->max_recv_wr, &cap->max_recv_sge, udata,
+				   &response.recv_ring);
+		if (err)
+			return err;
+	}
 
 	qp->req.requests = kvcalloc(qp->req.sq.ring.mask + 1, sizeof(*qp->req.requests),
 				    GFP_KERNEL_ACCOUNT);
@@ -145,10 +174,10 @@ static int make_queues(struct shca_qp *qp, struct ib_qp_cap *cap, struct ib_udat
 
 static void free_qp(struct shca_qp *qp)
 {
-	shca_ring_destroy(&qp->resp.rq.ring);
+	shca_rq_destroy(&qp->resp.rq);
 	shca_ring_destroy(&qp->req.sq.ring);
 	kvfree(qp->req.requests);
-	kfree(qp->resp.reads);
+	kfree(qp->resp.resources);
 	shca_object_uncharge(qp->dev, SHCA_QP);
 	kfree_rcu(qp, rcu);
 }
@@ -165,7 +194,8 @@ static int publish_qp(struct shca_qp *qp, enum ib_qp_type type)
 		return err;
 
 	qp->ibqp->qp_num = qp->qpn;
-	qp->resp.rq.qp_num = qp->qpn;
+	qp->req.accessor.qpn = qp->qpn;
+	qp->resp.rq.accessor.qpn = qp->qpn;
 	to_shca_ibqp(qp->ibqp)->qp = qp;
 	/* The slot is reserved, so this cannot fail. */
 	xa_store(qps, qp->qpn, qp, GFP_KERNEL);
@@ -184,8 +214,6 @@ static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	service = choose_service(init, udata);
 	if (service < 0)
 		return service;
-	if (!init->send_cq || !init->recv_cq)
-		return -EINVAL;
 
 	err = shca_object_charge(dev, SHCA_QP);
 	if (err)

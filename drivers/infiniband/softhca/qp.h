@@ -13,12 +13,15 @@
 struct shca_qp {
 	struct shca_device *dev;
 	struct ib_qp *ibqp;
+	/* An XRC target has a domain instead; see shca_responder_use_srq(). */
 	const struct ib_pd *pd;
+	const struct ib_xrcd *xrcd;
 	struct ib_cq *send_cq;
 	u32 qpn;
 	u8 service;
 	bool user;
 	bool signal_all;
+	bool blocks_own_multicast;
 
 	/* Changed with both halves' locks held, but either half may enter an error state. */
 	enum ib_qp_state state;
@@ -62,6 +65,27 @@ static inline bool shca_qp_takes_sends(const struct shca_qp *qp)
 	return shca_qp_state(qp) >= IB_QPS_RTS;
 }
 
+/* Whether the requester is at work, be it only on what it has begun. */
+static inline bool shca_qp_sends(const struct shca_qp *qp)
+{
+	enum ib_qp_state state = shca_qp_state(qp);
+
+	return state == IB_QPS_RTS || state == IB_QPS_SQD;
+}
+
+/* The buffers of the send queue's loaded entry. The caller sets the offset and length. */
+static inline struct shca_extent shca_own_extent(struct shca_qp *qp, int access)
+{
+	return (struct shca_extent){ qp->pd, &qp->req.accessor, qp->req.sq.sge, .access = access };
+}
+
+/* The first @length bytes of a @range that the peer has named. */
+static inline struct shca_extent shca_peer_extent(struct shca_qp *qp, const struct ib_sge *range,
+						  u32 length, int access)
+{
+	return (struct shca_extent){ qp->pd, &qp->resp.rq.accessor, range, 0, length, access };
+}
+
 static inline void shca_qp_schedule(struct shca_qp *qp)
 {
 	queue_work(shca_wq, &qp->work);
@@ -72,6 +96,9 @@ void shca_qp_raise(struct shca_qp *qp, enum ib_event_type event);
 void shca_qp_fail(struct shca_qp *qp);
 /* For a failure that no completion reports. */
 void shca_qp_fail_with(struct shca_qp *qp, enum ib_event_type event);
+
+/* Has the QP, if it still exists, try again what waited for a page. */
+void shca_qp_wake(struct shca_device *dev, u32 qpn);
 
 /* Takes a QP number that leads to no QP, until it is erased from @dev->qps. */
 int shca_qpn_reserve(struct shca_device *dev, u32 *qpn);

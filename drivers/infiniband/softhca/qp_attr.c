@@ -37,6 +37,7 @@ static const struct plain_attr {
 	PLAIN(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, SHCA_MAX_READS),
 	PLAIN(PATH_MIG_STATE,	  path_mig_state,     IB_MIG_MIGRATED, IB_MIG_MIGRATED),
 	PLAIN(DEST_QPN,		  dest_qp_num,	      0, SHCA_QPN_MASK),
+	PLAIN(EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify, 0, U8_MAX),
 };
 
 static bool in_its_range(const struct plain_attr *plain, const struct ib_qp_attr *attr)
@@ -51,8 +52,8 @@ static bool in_its_range(const struct plain_attr *plain, const struct ib_qp_attr
 /* What a change needs that cannot be made under the locks. */
 struct prepared {
 	struct shca_path path;
-	struct shca_read *reads;
-	u32 reads_mask;
+	struct shca_resource *resources;
+	u32 resources_mask;
 };
 
 static void lock_qp(struct shca_qp *qp)
@@ -78,6 +79,7 @@ static void enter_reset(struct shca_qp *qp)
 	shca_requester_reset(qp, 0);
 	shca_responder_reset(qp, 0);
 	shca_rq_reset(&qp->resp.rq);
+	qp->resp.flushed = false;
 	shca_outlet_release(&qp->req.outlet);
 	shca_outlet_release(&qp->resp.outlet);
 }
@@ -94,7 +96,7 @@ static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 {
 	int i, err;
 
-	if ((mask & ATTRS_REFUSED) || ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_SQD))
+	if (mask & ATTRS_REFUSED)
 		return -EOPNOTSUPP;
 	for (i = 0; i < ARRAY_SIZE(plain_attrs); i++)
 		if ((mask & plain_attrs[i].bit) && !in_its_range(&plain_attrs[i], attr))
@@ -107,10 +109,10 @@ static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 	}
 
 	if ((mask & IB_QP_MAX_DEST_RD_ATOMIC) && attr->max_dest_rd_atomic) {
-		prepared->reads_mask = roundup_pow_of_two(attr->max_dest_rd_atomic) - 1;
-		prepared->reads = kcalloc(prepared->reads_mask + 1, sizeof(*prepared->reads),
-					  GFP_KERNEL_ACCOUNT);
-		if (!prepared->reads)
+		prepared->resources_mask = roundup_pow_of_two(attr->max_dest_rd_atomic) - 1;
+		prepared->resources = kcalloc(prepared->resources_mask + 1,
+					      sizeof(*prepared->resources), GFP_KERNEL_ACCOUNT);
+		if (!prepared->resources)
 			return -ENOMEM;
 	}
 	return 0;
@@ -136,10 +138,8 @@ static void store(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		shca_outlet_aim(&qp->req.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
 		shca_outlet_aim(&qp->resp.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
 	}
-	if (mask & IB_QP_MAX_DEST_RD_ATOMIC) {
-		swap(qp->resp.reads, prepared->reads);
-		qp->resp.reads_mask = prepared->reads_mask;
-	}
+	if (prepared->resources)
+		shca_replies_grow(qp, &prepared->resources, prepared->resources_mask);
 	/* Programs pass random numbers of 32 bits, as other adapters let them. */
 	if (mask & IB_QP_RQ_PSN)
 		shca_responder_reset(qp, attr->rq_psn & SHCA_PSN_MASK);
@@ -161,17 +161,20 @@ static int change(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		return 0;
 	}
 
+	if (qp->req.draining && next == IB_QPS_SQD)
+		return -EINVAL;
+
 	/* What was posted before the queue restarts has to be flushed, not sent. */
 	if (qp->state == IB_QPS_SQE && shca_requester_run(qp))
 		shca_qp_schedule(qp);
 
+	qp->req.draining = qp->state == IB_QPS_RTS && next == IB_QPS_SQD;
+	qp->attr.en_sqd_async_notify = 0;
 	store(qp, attr, mask, prepared);
 	WRITE_ONCE(qp->state, next);
 	if (next == IB_QPS_ERR) {
 		shca_responder_reset(qp, qp->resp.expected_psn);
-		shca_rq_flush(&qp->resp.rq);
-		if (shca_requester_run(qp))
-			shca_qp_schedule(qp);
+		shca_responder_flush(qp);
 	}
 	return 0;
 }
@@ -193,8 +196,12 @@ static int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	lock_qp(qp);
 	err = change(qp, attr, mask, &prepared);
-	unlock_qp(qp);
-	kfree(prepared.reads);
+	/* This flushes, drains or restarts. The local link may need the responder's lock for it. */
+	spin_unlock(&qp->resp.lock);
+	if (shca_qp_takes_sends(qp) && shca_requester_run(qp))
+		shca_qp_schedule(qp);
+	spin_unlock_bh(&qp->req.lock);
+	kfree(prepared.resources);
 	return err;
 }
 
@@ -211,6 +218,7 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	*attr = qp->attr;
 	attr->qp_state = qp->state;
 	attr->cur_qp_state = qp->state;
+	attr->sq_draining = qp->req.draining;
 	attr->sq_psn = qp->req.sent_psn & SHCA_PSN_MASK;
 	attr->rq_psn = qp->resp.expected_psn & SHCA_PSN_MASK;
 	unlock_qp(qp);
@@ -227,9 +235,12 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.xrcd = ibqp->xrcd,
 		.cap = attr->cap,
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
+		.create_flags = qp->blocks_own_multicast ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0,
 		.port_num = SHCA_PORT,
 	};
 	return 0;

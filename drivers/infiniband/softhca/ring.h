@@ -13,7 +13,7 @@ struct shca_ring {
 	u32 mask;
 	u32 slot_shift;
 	/* Null for a ring of the kernel's. */
-	struct rdma_user_mmap_entry *mapping;
+	struct shca_mapping *mapping;
 };
 
 /*
@@ -24,6 +24,8 @@ int shca_ring_init(struct shca_ring *ring, u32 entries, size_t slot_size, struct
 		   struct softhca_ring_map *map);
 /* Also takes a zeroed ring, and one whose making failed. */
 void shca_ring_destroy(struct shca_ring *ring);
+/* Copies entries to a ring of equal slots. Entry number N lies at N & mask in each. */
+void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 end);
 
 static inline void *shca_ring_slot(const struct shca_ring *ring, u32 index)
 {
@@ -66,7 +68,5 @@ static inline void shca_ring_set_flags(struct shca_ring *ring, u32 flags)
 	/* Pairs with the barrier between the producer's index and its look at the flags. */
 	smp_store_mb(ring->shared->flags, flags);
 }
-
-extern const struct ib_device_ops shca_ring_ops;
 
 #endif

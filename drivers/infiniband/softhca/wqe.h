@@ -7,7 +7,7 @@
 #define SHCA_WQE_H
 
 #include "cq.h"
-#include "scatter.h"
+#include "memory/scatter.h"
 
 struct shca_sq {
 	struct shca_ring ring;
@@ -17,19 +17,23 @@ struct shca_sq {
 	/* The entry that was loaded last. */
 	struct softhca_send_wr wr;
 	u32 length;
+	u32 flush_length;
+	bool is_inline;
 	union {
 		struct ib_sge sge[SHCA_MAX_SGE];
 		u8 inline_data[SHCA_MAX_INLINE];
 	};
 };
 
+/* Entries come from @srq if it is set, or else from @ring if it was made. */
 struct shca_rq {
 	struct shca_ring ring;
+	struct shca_srq *srq;
 	const struct ib_pd *pd;
 	struct ib_cq *cq;
-	/* What completions name as their QP. */
+	/* Completions name this QP, and the accessor's number. */
 	struct ib_qp *ibqp;
-	u32 qp_num;
+	struct shca_accessor accessor;
 	u32 max_sge;
 
 	/* The entry that was taken and is not yet complete, if @holding. */
@@ -41,25 +45,38 @@ struct shca_rq {
 	struct ib_sge sge[SHCA_MAX_SGE];
 };
 
-/* Both write the true capacities back. Limits past the adapter's give -EINVAL. */
+/* Hardware, too, ignores the inline flag on other requests. */
+static inline bool shca_can_be_inline(u32 opcode)
+{
+	return opcode == IB_WR_SEND || opcode == IB_WR_SEND_WITH_IMM ||
+	       opcode == IB_WR_SEND_WITH_INV || opcode == IB_WR_RDMA_WRITE ||
+	       opcode == IB_WR_RDMA_WRITE_WITH_IMM;
+}
+
+/* These write the true capacities back. Limits past the adapter's give -EINVAL. */
 int shca_sq_init(struct shca_sq *sq, struct ib_qp_cap *cap, struct ib_udata *udata,
 		 struct softhca_ring_map *map);
-/* The caller sets @pd, @cq, @ibqp and @qp_num. */
+int shca_recv_ring_init(struct shca_ring *ring, u32 *max_wr, u32 *max_sge, struct ib_udata *udata,
+			struct softhca_ring_map *map);
+/* The caller sets @pd, @cq, @ibqp and the accessor's number. */
 int shca_rq_init(struct shca_rq *rq, u32 *max_wr, u32 *max_sge, struct ib_udata *udata,
 		 struct softhca_ring_map *map);
+void shca_rq_destroy(struct shca_rq *rq);
 
 /* Loads the entry in slot @index. @sq->wr is set whatever the status. */
 enum ib_wc_status shca_sq_load(struct shca_sq *sq, u32 index);
 
+/* Has @rq hold the next entry of @ring. False if there is none. */
+bool shca_rq_load(struct shca_rq *rq, struct shca_ring *ring, u32 max_sge);
 /* Starts a message in the held entry, or else in the next. False if there is none. */
 bool shca_rq_take(struct shca_rq *rq);
-/* Appends all of @data to the held entry; nothing, if it does not fit. */
+/* Appends all of @data to the held entry; nothing, if it does not fit or lacks a page. */
 enum ib_wc_status shca_rq_fill(struct shca_rq *rq, struct iov_iter *data, bool ends_message);
 /* Completes the held entry, adding its id and QP to @done. False if the CQ overran. */
 bool shca_rq_complete(struct shca_rq *rq, struct shca_completion *done);
-/* Completes every entry as flushed, and asks to be told of later ones. */
+/* Completes every entry of its own as flushed, and asks to be told of later ones. */
 void shca_rq_flush(struct shca_rq *rq);
-/* Forgets every entry. */
+/* Forgets every entry of its own. */
 void shca_rq_reset(struct shca_rq *rq);
 
 #endif

@@ -3,17 +3,13 @@
 
 #include <kunit/test.h>
 
-#include "softhca/mr.h"
+#include "softhca/memory/key.h"
 
-#define KEY 0x1234ab
-
-static const struct ib_pd pd, other_pd;
-
-static bool allows(u64 iova, u64 size, u64 addr, u32 length)
+static bool allows(u64 iova, u64 size, u64 addr, u64 length)
 {
-	const struct shca_mr mr = { .key = KEY, .pd = &pd, .iova = iova, .length = size };
+	const struct shca_key key = { .iova = iova, .length = size };
 
-	return shca_mr_allows(&mr, &pd, &(struct ib_sge){ addr, length, KEY }, 0);
+	return shca_key_covers(&key, addr, length);
 }
 
 static void a_range_lies_within_its_region(struct kunit *test)
@@ -30,45 +26,68 @@ static void a_sum_that_wraps_opens_nothing(struct kunit *test)
 {
 	KUNIT_EXPECT_FALSE(test, allows(0, 100, U64_MAX, 2));
 	KUNIT_EXPECT_FALSE(test, allows(1000, 100, 1050, U32_MAX));
+	KUNIT_EXPECT_FALSE(test, allows(1000, 100, 1050, U64_MAX));
 	KUNIT_EXPECT_FALSE(test, allows(1000, 100, 1000 + BIT_ULL(32), 1));
 	KUNIT_EXPECT_TRUE(test, allows(U64_MAX - 99, 100, U64_MAX, 1));
 	KUNIT_EXPECT_FALSE(test, allows(U64_MAX - 99, 100, U64_MAX, 2));
 	KUNIT_EXPECT_FALSE(test, allows(U64_MAX - 99, 100, 0, 1));
 }
 
-static void key_pd_and_rights_must_all_agree(struct kunit *test)
+static bool opens(const struct ib_pd *pd, u32 qpn, u32 value, int access)
 {
-	const int rights = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ;
-	const struct shca_mr mr = { .key = KEY, .pd = &pd, .length = 8, .access = rights };
-	struct ib_sge range = { 0, 8, KEY };
+	struct shca_key *key = shca_key_get(pd, qpn, value, access);
 
-	KUNIT_EXPECT_TRUE(test, shca_mr_allows(&mr, &pd, &range, IB_ACCESS_REMOTE_READ));
-	KUNIT_EXPECT_FALSE(test, shca_mr_allows(&mr, &pd, &range, IB_ACCESS_REMOTE_WRITE));
-	KUNIT_EXPECT_FALSE(test, shca_mr_allows(&mr, &other_pd, &range, 0));
-	for (int bit = 0; bit < 32; bit++) {
-		range.lkey = KEY ^ BIT(bit);
-		KUNIT_EXPECT_FALSE(test, shca_mr_allows(&mr, &pd, &range, 0));
-	}
+	if (key)
+		shca_key_put(key);
+	return key;
+}
+
+static void key_pd_qp_and_rights_must_all_agree(struct kunit *test)
+{
+	struct shca_device *dev = kunit_kzalloc(test, sizeof(*dev), GFP_KERNEL);
+	struct shca_key *key = kunit_kzalloc(test, sizeof(*key), GFP_KERNEL);
+	const struct ib_pd pd = { .device = &dev->ibdev }, other_pd = pd;
+
+	KUNIT_ASSERT_EQ(test, shca_key_table_init(dev), 0);
+	KUNIT_ASSERT_EQ(test, shca_key_add(key, &pd, SHCA_KEY_WINDOW_2), 0);
+	KUNIT_EXPECT_FALSE(test, opens(&pd, 20, key->value, 0));
+
+	key->access = IB_ACCESS_REMOTE_READ;
+	key->qpn = 20;
+	shca_key_open(key, 0x1234ab);
+	KUNIT_EXPECT_EQ(test, key->value, key->index << 8 | 0xab);
+	KUNIT_EXPECT_TRUE(test, opens(&pd, 20, key->value, IB_ACCESS_REMOTE_READ));
+	KUNIT_EXPECT_FALSE(test, opens(&pd, 20, key->value, IB_ACCESS_REMOTE_WRITE));
+	KUNIT_EXPECT_FALSE(test, opens(&pd, 20, key->value, SHCA_ACCESS_LOCAL_READ));
+	KUNIT_EXPECT_FALSE(test, opens(&pd, 21, key->value, 0));
+	KUNIT_EXPECT_FALSE(test, opens(&other_pd, 20, key->value, 0));
+	for (int bit = 0; bit < 32; bit++)
+		KUNIT_EXPECT_FALSE(test, opens(&pd, 20, key->value ^ BIT(bit), 0));
+
+	shca_key_close(key);
+	KUNIT_EXPECT_FALSE(test, opens(&pd, 20, key->value, 0));
+	shca_key_remove(key);
+	shca_key_table_destroy(dev);
 }
 
 static void a_span_ends_where_the_pages_part(struct kunit *test)
 {
-	void *base = (void *)(16 * PAGE_SIZE);
-	void *pages[] = { base, base + PAGE_SIZE, base - PAGE_SIZE };
-	const struct shca_mr mr = { .iova = 5000, .first_offset = 100, .pages = pages };
-	u32 length = 3 * PAGE_SIZE - 110;
+	void *base = (void *)(16 * SZ_8K);
+	void *pages[] = { base, base + SZ_8K, base - SZ_8K };
+	const struct shca_memory memory = { .pages = pages, .page_shift = ilog2(SZ_8K) };
+	u32 length = 3 * SZ_8K - 110;
 
-	KUNIT_EXPECT_PTR_EQ(test, shca_mr_span(&mr, 5010, &length), base + 110);
-	KUNIT_EXPECT_EQ(test, length, 2 * PAGE_SIZE - 110);
-	length = PAGE_SIZE;
-	KUNIT_EXPECT_PTR_EQ(test, shca_mr_span(&mr, 4900 + 2 * PAGE_SIZE, &length), pages[2]);
-	KUNIT_EXPECT_EQ(test, length, PAGE_SIZE);
+	KUNIT_EXPECT_PTR_EQ(test, shca_pages_span(&memory, 110, &length), base + 110);
+	KUNIT_EXPECT_EQ(test, length, 2 * SZ_8K - 110);
+	length = SZ_8K;
+	KUNIT_EXPECT_PTR_EQ(test, shca_pages_span(&memory, 2 * SZ_8K, &length), pages[2]);
+	KUNIT_EXPECT_EQ(test, length, SZ_8K);
 }
 
 static struct kunit_case key_cases[] = {
 	KUNIT_CASE(a_range_lies_within_its_region),
 	KUNIT_CASE(a_sum_that_wraps_opens_nothing),
-	KUNIT_CASE(key_pd_and_rights_must_all_agree),
+	KUNIT_CASE(key_pd_qp_and_rights_must_all_agree),
 	KUNIT_CASE(a_span_ends_where_the_pages_part),
 	{}
 };

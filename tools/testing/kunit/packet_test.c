@@ -137,6 +137,24 @@ static void headers_are_as_scapy_makes_them(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, shca_wire_packet_size(opcode, 5), sizeof(hello) - BTH);
 }
 
+/* Those of the DETH, XRCETH and FETH. */
+static void clear_reserved_bits(u8 *headers)
+{
+	u8 service = headers[0] >> 5, code = headers[0] & 0x1f;
+	u8 *next = headers + sizeof(struct shca_bth);
+
+	if (service == SHCA_UD) {
+		next[4] = 0;
+		return;
+	}
+	if (service == SHCA_XRC && (code < 0x0d || code > 0x12)) {
+		next[0] = 0;
+		next += 4;
+	}
+	if (code == 0x1c)
+		*(__be32 *)next &= htonl(0x3f);
+}
+
 static void every_known_header_survives_a_round_trip(struct kunit *test)
 {
 	u8 in[SHCA_MAX_HEADERS] __aligned(4), out[SHCA_MAX_HEADERS] __aligned(4);
@@ -160,9 +178,9 @@ static void every_known_header_survives_a_round_trip(struct kunit *test)
 		memset(in + 2, 0xff, 2);
 		in[4] = 0;
 		in[8] &= 0x80;
-		in[16] = opcode >> 5 == SHCA_UD ? 0 : in[16];
+		clear_reserved_bits(in);
 		pad = shca_wire_decode(in, &burst);
-		if (burst.operation == SHCA_OP_UNSUPPORTED)
+		if (burst.operation == SHCA_OP_NONE)
 			continue;
 
 		known++;
@@ -171,7 +189,7 @@ static void every_known_header_survives_a_round_trip(struct kunit *test)
 		shca_wire_encode(out, opcode, &burst, 0, 8 - pad);
 		KUNIT_ASSERT_MEMEQ_MSG(test, out, in, size, "opcode %#x", opcode);
 	}
-	KUNIT_EXPECT_EQ(test, known, 8 * 18);
+	KUNIT_EXPECT_EQ(test, known, 8 * 25);
 }
 
 static struct kunit_case packet_cases[] = {

@@ -3,6 +3,7 @@
 #include <net/dst.h>
 
 #include "softhca/counters.h"
+#include "softhca/multicast.h"
 #include "softhca/transport/dispatch.h"
 #include "link.h"
 
@@ -34,6 +35,10 @@ void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
 	shca_count(outlet->dev, SHCA_TX_BYTES, shca_burst_length(burst));
 
 	rcu_read_lock();
+	/* A group's members here get their copies at once, and ignore the packet. */
+	if (burst->dest_qpn == SHCA_MULTICAST_QPN &&
+	    shca_group_members(outlet->dev, &outlet->path.dgid))
+		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
 	if (outlet->path.local)
 		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
 	else

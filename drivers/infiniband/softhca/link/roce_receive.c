@@ -151,7 +151,7 @@ static bool continues_burst(const struct parser *parser, const struct packet *pa
 
 	return !(burst->flags & SHCA_LAST) && !(next->flags & SHCA_FIRST) &&
 	       next->operation == burst->operation && next->service == burst->service &&
-	       next->dest_qpn == burst->dest_qpn &&
+	       next->dest_qpn == burst->dest_qpn && next->srq_num == burst->srq_num &&
 	       next->psn == ((burst->psn + burst->packets) & SHCA_PSN_MASK) &&
 	       parser->length == burst->packets * burst->stride &&
 	       packet->payload && packet->payload <= burst->stride &&

@@ -17,8 +17,8 @@ struct shca_bth {
 
 #define SHCA_QPN_MASK		GENMASK(23, 0)
 #define SHCA_ICRC_SIZE		4
-/* BTH, RETH and immediate data */
-#define SHCA_MAX_HEADERS	32
+/* BTH, XRCETH and AtomicETH */
+#define SHCA_MAX_HEADERS	44
 #define SHCA_MAX_PAYLOAD	4096
 
 void shca_wire_init(void);

@@ -57,6 +57,11 @@ static bool deliver(struct shca_work_queue *wq, const struct sk_buff *skb, bool 
 	}
 
 	done.wc.status = shca_rq_fill(&wq->rq, &frame.bytes, false);
+	if (done.wc.status == SHCA_WC_PAGE_FAULT) {
+		shca_count(dev, SHCA_DROP_NO_PAGE, 1);
+		return true;
+	}
+
 	done.wc.byte_len = wq->rq.filled;
 	done.wc.vlan_id = frame.cvlan;
 	return shca_rq_complete(&wq->rq, &done) && done.wc.status == IB_WC_SUCCESS;
@@ -124,13 +129,13 @@ static int make_queue(struct shca_work_queue *wq, struct ib_pd *pd, struct ib_wq
 	      shca_respond(udata, &response, sizeof(response)) ?:
 	      shca_qpn_reserve(to_shca(pd->device), &wq->ibwq.wq_num);
 	if (err) {
-		shca_ring_destroy(&wq->rq.ring);
+		shca_rq_destroy(&wq->rq);
 		return err;
 	}
 
 	wq->rq.pd = pd;
 	wq->rq.cq = init->cq;
-	wq->rq.qp_num = wq->ibwq.wq_num;
+	wq->rq.accessor.qpn = wq->ibwq.wq_num;
 	return 0;
 }
 
@@ -171,7 +176,7 @@ static int shca_destroy_wq(struct ib_wq *ibwq, struct ib_udata *udata)
 	struct shca_work_queue *wq = to_wq(ibwq);
 
 	xa_erase(&dev->qps, ibwq->wq_num);
-	shca_ring_destroy(&wq->rq.ring);
+	shca_rq_destroy(&wq->rq);
 	shca_object_uncharge(dev, SHCA_WQ);
 	kfree(wq);
 	return 0;

@@ -15,14 +15,21 @@ enum shca_service {
 	SHCA_RC = 0,
 	SHCA_UC = 1,
 	SHCA_UD = 3,
+	SHCA_XRC = 5,
 };
 
 enum shca_operation {
-	SHCA_OP_UNSUPPORTED,
+	SHCA_OP_NONE,
 	SHCA_OP_SEND,
 	SHCA_OP_WRITE,
 	SHCA_OP_READ,
+	SHCA_OP_COMPARE_SWAP,
+	SHCA_OP_FETCH_ADD,
+	SHCA_OP_ATOMIC_WRITE,
+	SHCA_OP_FLUSH,
+	/* Responses come last. */
 	SHCA_OP_READ_RESPONSE,
+	SHCA_OP_ATOMIC_ACK,
 	SHCA_OP_ACK,
 	SHCA_OPERATIONS
 };
@@ -31,12 +38,13 @@ enum shca_burst_flags {
 	/* Whether the burst holds the first and the last packet of its message. */
 	SHCA_FIRST	= BIT(0),
 	SHCA_LAST	= BIT(1),
-	/* These three belong to the burst's last packet. */
+	/* These four belong to the burst's last packet. */
 	SHCA_IMMEDIATE	= BIT(2),
-	SHCA_SOLICITED	= BIT(3),
-	SHCA_ACK_WANTED	= BIT(4),
+	SHCA_INVALIDATE	= BIT(3),
+	SHCA_SOLICITED	= BIT(4),
+	SHCA_ACK_WANTED	= BIT(5),
 	/* Another request for this QP follows at once, so a reply can wait for it. */
-	SHCA_MORE	= BIT(5),
+	SHCA_MORE	= BIT(6),
 };
 
 #define SHCA_SYNDROME_KIND	0xe0
@@ -58,9 +66,12 @@ struct shca_burst {
 	u32 packets;
 	/* The payload of each packet but the last. */
 	u32 stride;
+	/* XRC requests */
+	u32 srq_num;
+	/* With SHCA_INVALIDATE, the key. */
 	__be32 immediate;
 	union {
-		/* WRITE with SHCA_FIRST, and READ */
+		/* WRITE with SHCA_FIRST, and all that gets a response of its own */
 		struct {
 			u64 addr;
 			u32 rkey;
@@ -74,8 +85,25 @@ struct shca_burst {
 		/* Responses, with @syndrome */
 		u32 msn;
 	};
+	union {
+		/* What is swapped in or added; in an ATOMIC_ACK, what was there. */
+		struct {
+			u64 operand;
+			u64 compare;
+		};
+		/* FLUSH */
+		struct {
+			u8 placement;
+			u8 selectivity;
+		};
+	};
 	struct iov_iter payload;
 };
+
+static inline bool shca_is_reliable(u8 service)
+{
+	return service == SHCA_RC || service == SHCA_XRC;
+}
 
 static inline u32 shca_burst_length(const struct shca_burst *burst)
 {
@@ -89,7 +117,7 @@ static inline struct ib_sge shca_burst_range(const struct shca_burst *burst)
 
 static inline bool shca_burst_is_response(const struct shca_burst *burst)
 {
-	return burst->operation == SHCA_OP_READ_RESPONSE || burst->operation == SHCA_OP_ACK;
+	return burst->operation >= SHCA_OP_READ_RESPONSE;
 }
 
 /* Whether every packet is full but a message's last, and only a lone one is empty. */

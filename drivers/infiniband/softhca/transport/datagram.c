@@ -8,6 +8,12 @@
 #include "softhca/counters.h"
 #include "softhca/qp.h"
 
+/*
+ * RoCE has no service levels, and Mellanox's adapters put the kind of header there.
+ * UCX relies on that to find the destination address, and drops the datagram otherwise.
+ */
+#define SL_OF_IPV4 2
+
 /* Forty bytes lead each receive: the GRH or IPv6 header, or zeros and the IPv4 header. */
 static void write_grh(union rdma_network_hdr *grh, const struct shca_burst *datagram,
 		      const struct shca_path *from)
@@ -66,7 +72,7 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *datagram,
 	};
 
 	if (datagram->operation != SHCA_OP_SEND || (datagram->flags & whole) != whole ||
-	    datagram->packets > 1) {
+	    (datagram->flags & SHCA_INVALIDATE) || datagram->packets > 1) {
 		shca_count(qp->dev, SHCA_DROP_MALFORMED, datagram->packets);
 		return;
 	}
@@ -74,18 +80,24 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *datagram,
 		shca_count(qp->dev, SHCA_DROP_QKEY, 1);
 		return;
 	}
-	if (!shca_rq_take(rq)) {
+	if (!shca_responder_take(qp)) {
 		shca_count(qp->dev, SHCA_DROP_NO_BUFFER, 1);
 		return;
 	}
 
-	/* Anyone can send too long a datagram, so that costs one receive and not the QP. */
 	done.wc.status = place(rq, datagram, from);
+	if (done.wc.status == SHCA_WC_PAGE_FAULT) {
+		shca_count(qp->dev, SHCA_DROP_NO_PAGE, 1);
+		return;
+	}
+	/* Anyone can send too long a datagram, so that costs one receive and not the QP. */
 	if (done.wc.status && done.wc.status != IB_WC_LOC_LEN_ERR)
 		shca_qp_fail(qp);
 
 	done.wc.byte_len = rq->filled;
 	if (!qp->user)
 		describe_origin(qp, from, &done.wc);
+	else if (from->network == RDMA_NETWORK_IPV4)
+		done.wc.sl = SL_OF_IPV4;
 	shca_responder_complete(qp, datagram, &done);
 }

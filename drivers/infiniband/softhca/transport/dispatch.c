@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include "softhca/counters.h"
+#include "softhca/multicast.h"
 #include "softhca/qp.h"
 #include "dispatch.h"
 
@@ -25,7 +26,7 @@ static void dispatch_request(struct shca_qp *qp, struct shca_burst *request,
 
 	spin_lock(&qp->resp.lock);
 	if (hears(qp, request, from, &qp->resp.outlet,
-		  BIT(IB_QPS_RTR) | BIT(IB_QPS_RTS) | BIT(IB_QPS_SQE))) {
+		  BIT(IB_QPS_RTR) | BIT(IB_QPS_RTS) | BIT(IB_QPS_SQD) | BIT(IB_QPS_SQE))) {
 		if (qp->service == SHCA_UD)
 			shca_datagram_receive(qp, request, from);
 		else
@@ -39,8 +40,27 @@ static void dispatch_request(struct shca_qp *qp, struct shca_burst *request,
 static void take_response(struct shca_qp *qp, struct shca_burst *response,
 			  const struct shca_path *from)
 {
-	if (hears(qp, response, from, &qp->req.outlet, BIT(IB_QPS_RTS)))
+	if (hears(qp, response, from, &qp->req.outlet, BIT(IB_QPS_RTS) | BIT(IB_QPS_SQD)))
 		shca_requester_respond(qp, response);
+}
+
+static void dispatch_to_group(struct shca_device *dev, const struct shca_burst *datagram,
+			      const struct shca_path *from, struct shca_qp *requester)
+{
+	const struct hlist_head *members = shca_group_members(dev, &from->dgid);
+	struct shca_member *member;
+
+	if (!members || datagram->service != SHCA_UD || shca_burst_is_response(datagram)) {
+		shca_count(dev, SHCA_DROP_NO_QP, datagram->packets);
+		return;
+	}
+
+	hlist_for_each_entry_rcu(member, members, node) {
+		struct shca_burst copy = *datagram;
+
+		if (member->qp != requester || !requester->blocks_own_multicast)
+			dispatch_request(member->qp, &copy, from, requester);
+	}
 }
 
 void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const struct shca_path *from,
@@ -51,11 +71,14 @@ void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const stru
 	shca_count(dev, SHCA_RX_PACKETS, burst->packets);
 	shca_count(dev, SHCA_RX_BYTES, shca_burst_length(burst));
 
-	if (!qp || qp->service != burst->service) {
+	if (burst->dest_qpn == SHCA_MULTICAST_QPN) {
+		dispatch_to_group(dev, burst, from, requester);
+	} else if (!qp || qp->service != burst->service ||
+		   (qp->service == SHCA_XRC && !qp->xrcd != shca_burst_is_response(burst))) {
 		shca_count(dev, SHCA_DROP_NO_QP, burst->packets);
 	} else if (!shca_burst_is_response(burst)) {
 		dispatch_request(qp, burst, from, requester);
-	} else if (qp->service != SHCA_RC) {
+	} else if (!shca_is_reliable(qp->service)) {
 		shca_count(dev, SHCA_DROP_MALFORMED, burst->packets);
 	} else if (!from->local) {
 		spin_lock(&qp->req.lock);
@@ -68,4 +91,36 @@ void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const stru
 	} else {
 		shca_count(dev, SHCA_DROP_WRONG_PEER, burst->packets);
 	}
+}
+
+static bool send_replies(struct shca_qp *qp, struct shca_qp *requester)
+{
+	bool more;
+
+	spin_lock_bh(&qp->resp.lock);
+	more = shca_replies_send(qp, requester);
+	spin_unlock_bh(&qp->resp.lock);
+	return more;
+}
+
+bool shca_dispatch_replies(struct shca_qp *qp)
+{
+	struct shca_qp *peer = NULL;
+	bool more;
+
+	/* If the QP is being connected anew, the lock is the wrong one and a reply is lost. */
+	rcu_read_lock();
+	if (READ_ONCE(qp->resp.outlet.path.local))
+		peer = xa_load(&qp->dev->qps, READ_ONCE(qp->attr.dest_qp_num));
+	if (peer) {
+		spin_lock_bh(&peer->req.lock);
+		more = send_replies(qp, peer);
+		if (shca_qp_takes_sends(peer))
+			shca_requester_resume(peer);
+		spin_unlock_bh(&peer->req.lock);
+	} else {
+		more = send_replies(qp, NULL);
+	}
+	rcu_read_unlock();
+	return more;
 }

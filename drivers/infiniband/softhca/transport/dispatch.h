@@ -15,4 +15,7 @@ struct shca_qp;
 void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const struct shca_path *from,
 		   struct shca_qp *requester);
 
+/* As shca_replies_send(), for a caller that holds no lock. */
+bool shca_dispatch_replies(struct shca_qp *qp);
+
 #endif

@@ -6,6 +6,7 @@
 #include "softhca/ah.h"
 #include "softhca/counters.h"
 #include "softhca/qp.h"
+#include "softhca/trace.h"
 #include "psn.h"
 
 /* How many bursts' worth a program sends in its own time before the worker takes over. */
@@ -14,22 +15,8 @@
 #define MIN_BURST_COST		256
 #define CONTROLLED_QKEY		BIT(31)
 #define NOTHING_LOADED		U32_MAX
-
-#define CONNECTED		(BIT(SHCA_RC) | BIT(SHCA_UC))
-#define ANY_SERVICE		(CONNECTED | BIT(SHCA_UD))
-
-static const struct verb {
-	u8 operation;
-	u8 flags;
-	u8 wc_opcode;
-	u8 services;
-} verbs[] = {
-	[IB_WR_RDMA_WRITE]	    = { SHCA_OP_WRITE, 0, IB_WC_RDMA_WRITE, CONNECTED },
-	[IB_WR_RDMA_WRITE_WITH_IMM] = { SHCA_OP_WRITE, SHCA_IMMEDIATE, IB_WC_RDMA_WRITE, CONNECTED },
-	[IB_WR_SEND]		    = { SHCA_OP_SEND, 0, IB_WC_SEND, ANY_SERVICE },
-	[IB_WR_SEND_WITH_IMM]	    = { SHCA_OP_SEND, SHCA_IMMEDIATE, IB_WC_SEND, ANY_SERVICE },
-	[IB_WR_RDMA_READ]	    = { SHCA_OP_READ, 0, IB_WC_RDMA_READ, BIT(SHCA_RC) },
-};
+/* In case there was no memory to ask for the pages. */
+#define PAGES_WAIT_NS		(10 * NSEC_PER_MSEC)
 
 static void start_at(struct shca_requester *req, u32 psn)
 {
@@ -41,6 +28,7 @@ static void start_at(struct shca_requester *req, u32 psn)
 	req->admitted_psn = psn;
 	req->reads_pending = 0;
 	req->rewound = false;
+	req->draining = false;
 	req->waiting = SHCA_TIMER_OFF;
 }
 
@@ -57,6 +45,7 @@ void shca_requester_reset(struct shca_qp *qp, u32 psn)
 	req->loaded = NOTHING_LOADED;
 	shca_recovery_init(&req->recovery);
 	shca_batch_reset(&req->batch);
+	shca_fault_forget(&req->accessor);
 }
 
 static bool can_admit(const struct shca_requester *req)
@@ -75,9 +64,9 @@ static void admit(struct shca_qp *qp)
 	const struct softhca_send_wr *wr = &req->sq.wr;
 	struct shca_request *request = &req->requests[req->admitted];
 	enum ib_wc_status status = shca_sq_load(&req->sq, req->admitted);
-	u32 opcode = array_index_nospec(wr->opcode, ARRAY_SIZE(verbs));
+	u32 opcode = array_index_nospec(wr->opcode, ARRAY_SIZE(shca_verbs));
 
-	if (opcode != wr->opcode || !(verbs[opcode].services & BIT(qp->service)))
+	if (opcode != wr->opcode || !(shca_verbs[opcode].services & BIT(qp->service)))
 		status = IB_WC_LOC_QP_OP_ERR;
 	else if (qp->service == SHCA_UD &&
 		 req->sq.length > ib_mtu_enum_to_int(READ_ONCE(qp->dev->mtu)))
@@ -91,7 +80,10 @@ static void admit(struct shca_qp *qp)
 		.send_flags = wr->send_flags,
 		.status = status,
 	};
-	request->packets = shca_packets(request->length, qp->mtu_shift);
+	if (shca_verbs[opcode].operation)
+		request->packets = shca_packets(request->length, qp->mtu_shift);
+	trace_softhca_post_send(&qp->dev->ibdev, qp->qpn, wr->wr_id, wr->opcode, wr->send_flags,
+				request->length, request->psn & SHCA_PSN_MASK);
 	req->admitted_psn += request->packets;
 	req->loaded = req->admitted;
 	req->admitted = shca_ring_next(&req->sq.ring, req->admitted);
@@ -128,16 +120,18 @@ void shca_requester_complete(struct shca_qp *qp, enum ib_wc_status status)
 
 	/* Likewise it may then look at the state. */
 	if (status && status != IB_WC_WR_FLUSH_ERR) {
-		if (qp->service == SHCA_RC)
+		enum ib_qp_state state = shca_qp_state(qp);
+
+		if (shca_is_reliable(qp->service))
 			shca_qp_fail(qp);
-		else
-			cmpxchg(&qp->state, IB_QPS_RTS, IB_QPS_SQE);
+		else if (state != IB_QPS_ERR)
+			cmpxchg(&qp->state, state, IB_QPS_SQE);
 	}
 
 	done = (struct shca_completion){
 		.wc.wr_id = request->wr_id,
 		.wc.status = status,
-		.wc.opcode = verbs[request->opcode].wc_opcode,
+		.wc.opcode = shca_verbs[request->opcode].wc_opcode,
 		.wc.byte_len = request->length,
 		.wc.qp = qp->ibqp,
 		.wc.port_num = SHCA_PORT,
@@ -145,6 +139,31 @@ void shca_requester_complete(struct shca_qp *qp, enum ib_wc_status status)
 	};
 	if (!shca_cq_push(qp->send_cq, &done))
 		shca_qp_fail_with(qp, IB_EVENT_QP_FATAL);
+}
+
+void shca_requester_complete_executed(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+	struct shca_ring *ring = &req->sq.ring;
+
+	while (ring->index != req->admitted && req->requests[ring->index].executed) {
+		if (req->cursor == ring->index)
+			req->cursor = shca_ring_next(ring, req->cursor);
+		shca_requester_complete(qp, IB_WC_SUCCESS);
+	}
+}
+
+void shca_requester_await_pages(struct shca_qp *qp)
+{
+	qp->req.waiting = SHCA_TIMER_PAGES;
+	hrtimer_start(&qp->req.timer, PAGES_WAIT_NS, HRTIMER_MODE_REL_SOFT);
+}
+
+static bool must_wait(struct shca_requester *req)
+{
+	if (req->waiting == SHCA_TIMER_PAGES && !shca_fault_pending(&req->accessor))
+		req->waiting = SHCA_TIMER_OFF;
+	return req->waiting == SHCA_TIMER_PAGES || req->waiting == SHCA_TIMER_RNR;
 }
 
 static void flush(struct shca_qp *qp)
@@ -173,12 +192,12 @@ static u32 packets_allowed(const struct shca_qp *qp, const struct shca_request *
 	u32 most = SHCA_BURST_BYTES >> qp->mtu_shift;
 	u32 left = request->packets - first;
 
-	if (qp->service != SHCA_RC)
+	if (!shca_is_reliable(qp->service))
 		return min(left, most);
 	if (in_flight >= window ||
 	    (!first && (request->send_flags & IB_SEND_FENCE) && req->reads_pending))
 		return 0;
-	if (request->opcode != IB_WR_RDMA_READ)
+	if (!shca_verbs[request->opcode].response)
 		return min3(left, most, window - in_flight);
 
 	/*
@@ -227,10 +246,9 @@ static void advance_cursor(struct shca_qp *qp, u32 packets, bool ends_request)
 static enum ib_wc_status send_burst(struct shca_qp *qp, const struct shca_request *request,
 				    const struct shca_extent *bytes, u32 packets)
 {
-	const struct verb *verb = &verbs[request->opcode];
+	const struct shca_verb *verb = &shca_verbs[request->opcode];
 	bool last = bytes->offset + bytes->length == request->length;
 	struct shca_requester *req = &qp->req;
-	const struct softhca_send_wr *wr = &req->sq.wr;
 	struct kvec inline_data;
 	bool gathered = false;
 	struct shca_burst burst = {
@@ -241,29 +259,30 @@ static enum ib_wc_status send_burst(struct shca_qp *qp, const struct shca_reques
 		.psn = req->cursor_psn,
 		.packets = packets,
 		.stride = BIT(qp->mtu_shift),
-		.immediate = wr->imm_data,
-		.remote = { wr->rdma.remote_addr + bytes->offset, wr->rdma.rkey, request->length },
 	};
 
+	shca_verb_describe(qp, &burst, bytes->offset, bytes->length);
 	if (last && (request->send_flags & IB_SEND_SOLICITED) &&
 	    (verb->operation == SHCA_OP_SEND || verb->flags))
 		burst.flags |= SHCA_SOLICITED;
-	if (qp->service == SHCA_RC)
+	if (shca_is_reliable(qp->service))
 		burst.flags |= SHCA_ACK_WANTED;
 	else if (qp->service == SHCA_UD && address_datagram(qp, &burst))
 		return IB_WC_LOC_QP_OP_ERR;
 
-	if (verb->operation == SHCA_OP_READ) {
+	if (verb->response) {
 		burst.flags |= SHCA_FIRST | SHCA_LAST;
 		burst.packets = 1;
-		burst.remote.length = bytes->length;
 		req->reads_pending++;
-	} else if (wr->send_flags & IB_SEND_INLINE) {
+	}
+	if (req->sq.is_inline) {
 		inline_data = (struct kvec){ req->sq.inline_data + bytes->offset, bytes->length };
 		iov_iter_kvec(&burst.payload, ITER_SOURCE, &inline_data, 1, bytes->length);
-	} else {
-		if (shca_gather_begin(bytes, &burst.payload))
-			return IB_WC_LOC_PROT_ERR;
+	} else if (!verb->response) {
+		int err = shca_gather_begin(bytes, &burst.payload);
+
+		if (err)
+			return shca_local_status(err);
 		gathered = true;
 	}
 
@@ -272,9 +291,28 @@ static enum ib_wc_status send_burst(struct shca_qp *qp, const struct shca_reques
 	shca_outlet_send(&req->outlet, &burst, qp);
 	if (gathered)
 		shca_gather_end();
-	if (qp->service != SHCA_RC)
+	if (!shca_is_reliable(qp->service))
 		shca_requester_acknowledge(qp, req->cursor_psn);
 	return IB_WC_SUCCESS;
+}
+
+/* Going back for a retransmission passes such a request without carrying it out again. */
+static int step_without_packets(struct shca_qp *qp, struct shca_request *request)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (!request->executed) {
+		if ((request->send_flags & IB_SEND_FENCE) && req->cursor != req->sq.ring.index)
+			return -EAGAIN;
+		request->status = shca_requester_load(qp, req->cursor) ?: shca_verb_execute(qp);
+		if (request->status)
+			return 0;
+		request->executed = true;
+	}
+
+	req->cursor = shca_ring_next(&req->sq.ring, req->cursor);
+	shca_requester_complete_executed(qp);
+	return 0;
 }
 
 /* Takes the request at the cursor one step on. Returns the bytes moved, or -EAGAIN. */
@@ -282,8 +320,9 @@ static int step(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
 	struct shca_request *request = &req->requests[req->cursor];
-	struct shca_extent bytes = { .pd = qp->pd, .sge = req->sq.sge };
+	struct shca_extent bytes = shca_own_extent(qp, SHCA_ACCESS_LOCAL_READ);
 	u32 first = req->cursor_psn - request->psn;
+	enum ib_wc_status status;
 	u32 packets;
 
 	if (request->status) {
@@ -292,16 +331,34 @@ static int step(struct shca_qp *qp)
 		shca_requester_complete(qp, request->status);
 		return 0;
 	}
+	if (!request->packets)
+		return step_without_packets(qp, request);
 
-	packets = req->waiting == SHCA_TIMER_RNR ? 0 : packets_allowed(qp, request, first);
+	packets = must_wait(req) ? 0 : packets_allowed(qp, request, first);
 	if (!packets)
 		return -EAGAIN;
 
 	bytes.offset = first << qp->mtu_shift;
 	bytes.length = min(request->length - bytes.offset, packets << qp->mtu_shift);
-	request->status = shca_requester_load(qp, req->cursor) ?:
-			  send_burst(qp, request, &bytes, packets);
+	status = shca_requester_load(qp, req->cursor) ?: send_burst(qp, request, &bytes, packets);
+	if (status == SHCA_WC_PAGE_FAULT) {
+		shca_requester_await_pages(qp);
+		return -EAGAIN;
+	}
+	request->status = status;
 	return bytes.length;
+}
+
+static void report_if_drained(struct shca_qp *qp)
+{
+	struct shca_requester *req = &qp->req;
+
+	if (!req->draining || req->sq.ring.index != req->admitted)
+		return;
+
+	req->draining = false;
+	if (qp->attr.en_sqd_async_notify)
+		shca_qp_raise(qp, IB_EVENT_SQ_DRAINED);
 }
 
 static enum shca_pace send_within_budget(struct shca_qp *qp)
@@ -309,14 +366,18 @@ static enum shca_pace send_within_budget(struct shca_qp *qp)
 	struct shca_requester *req = &qp->req;
 	int moved, budget = SHCA_BURST_BYTES;
 
-	while (shca_qp_state(qp) == IB_QPS_RTS) {
-		bool drained = req->cursor == req->admitted;
+	while (shca_qp_sends(qp)) {
+		bool all_sent = req->cursor == req->admitted;
 
-		if (drained && !can_admit(req))
+		if (all_sent && shca_qp_state(qp) == IB_QPS_SQD) {
+			report_if_drained(qp);
+			return SHCA_BLOCKED;
+		}
+		if (all_sent && !can_admit(req))
 			return SHCA_IDLE;
 		if (budget <= 0)
 			return SHCA_BUSY;
-		if (drained)
+		if (all_sent)
 			admit(qp);
 
 		moved = step(qp);

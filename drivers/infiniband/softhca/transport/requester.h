@@ -9,11 +9,13 @@
 #include "softhca/wqe.h"
 #include "batch.h"
 #include "recovery.h"
+#include "verbs.h"
 
 /* What is kept of a send queue entry from its first reading until it completes. */
 struct shca_request {
 	u64 wr_id;
 	u32 psn;
+	/* 0 for what the adapter does by itself. */
 	u32 packets;
 	u32 length;
 	/* An enum ib_wr_opcode that the QP supports, if @status is good. */
@@ -21,12 +23,14 @@ struct shca_request {
 	u8 send_flags;
 	/* An error found on this side, reported when the request's turn comes. */
 	u8 status;
+	/* It has no packets, was carried out, and waits only for its turn to complete. */
+	bool executed;
 };
 
 enum shca_pace {
 	/* Nothing to send; the next request rings the doorbell. */
 	SHCA_IDLE,
-	/* A response or the timer will let sending go on. */
+	/* A response, the timer, a page or a change of state will let sending go on. */
 	SHCA_BLOCKED,
 	/* There is more, and whoever ran the requester last will come back for it. */
 	SHCA_BUSY,
@@ -54,15 +58,19 @@ struct shca_requester {
 	u32 sent_psn;
 	/* The slot that @sq holds a copy of. */
 	u32 loaded;
+	/* Requests that wait for a response of their own. Each piece of a READ is one. */
 	u32 reads_pending;
 	/* Went back to acked_psn already, so more news of the same gap changes nothing. */
 	bool rewound;
+	/* In the SQD state, until the requests that were begun are complete. */
+	bool draining;
 
-	enum { SHCA_TIMER_OFF, SHCA_TIMER_ACK, SHCA_TIMER_RNR } waiting;
+	enum { SHCA_TIMER_OFF, SHCA_TIMER_ACK, SHCA_TIMER_RNR, SHCA_TIMER_PAGES } waiting;
 	struct hrtimer timer;
 	struct shca_recovery recovery;
 	struct shca_batch batch;
 	struct shca_outlet outlet;
+	struct shca_accessor accessor;
 	struct shca_sq sq;
 };
 
@@ -83,7 +91,11 @@ void shca_requester_resume(struct shca_qp *qp);
 enum ib_wc_status shca_requester_load(struct shca_qp *qp, u32 index);
 /* Completes the oldest request. Any error stops the queue. */
 void shca_requester_complete(struct shca_qp *qp, enum ib_wc_status status);
-/* Takes every packet before @psn as delivered, up to a READ that lacks its data. */
+/* Completes the oldest requests, as long as they are executed ones. */
+void shca_requester_complete_executed(struct shca_qp *qp);
+/* Sends nothing until the page fault that it has raised is served. */
+void shca_requester_await_pages(struct shca_qp *qp);
+/* Takes every packet before @psn as delivered, up to a request that lacks its response. */
 void shca_requester_acknowledge(struct shca_qp *qp, u32 psn);
 void shca_requester_respond(struct shca_qp *qp, struct shca_burst *response);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What a requester makes of acknowledgements, READ data and silence. */
+/* What a requester makes of acknowledgements, other responses and silence. */
 
+#include "compat/softhca.h"
 #include "softhca/counters.h"
 #include "softhca/qp.h"
 #include "psn.h"
@@ -41,8 +42,10 @@ static void progress(struct shca_qp *qp, u32 packets)
 	req->acked_psn += packets;
 	req->rewound = false;
 	shca_recovery_progress(&req->recovery, packets, req->acked_psn);
-	if (req->acked_psn == request->psn + request->packets)
+	if (req->acked_psn == request->psn + request->packets) {
 		shca_requester_complete(qp, IB_WC_SUCCESS);
+		shca_requester_complete_executed(qp);
+	}
 
 	/* The first copy got through after all, so the retransmission can skip it. */
 	if (shca_psn_before(req->cursor_psn, req->acked_psn))
@@ -56,7 +59,7 @@ void shca_requester_acknowledge(struct shca_qp *qp, u32 psn)
 	while (shca_psn_before(req->acked_psn, psn)) {
 		const struct shca_request *request = oldest(req);
 
-		if (request->opcode == IB_WR_RDMA_READ) {
+		if (shca_verbs[request->opcode].response) {
 			note_gap(req);
 			return;
 		}
@@ -65,35 +68,31 @@ void shca_requester_acknowledge(struct shca_qp *qp, u32 psn)
 	}
 }
 
-static enum ib_wc_status place_read_data(struct shca_qp *qp, struct shca_burst *data)
+static enum ib_wc_status place_data(struct shca_qp *qp, struct shca_burst *data)
 {
+	struct shca_extent to = shca_own_extent(qp, IB_ACCESS_LOCAL_WRITE);
 	struct shca_requester *req = &qp->req;
 	const struct shca_request *request = oldest(req);
+	/* An atomic write's bytes went the other way. */
+	u32 length = request->opcode == IB_WR_ATOMIC_WRITE ? 0 : request->length;
 	u32 first = req->acked_psn - request->psn;
-	struct shca_extent to = {
-		.pd = qp->pd,
-		.sge = req->sq.sge,
-		.offset = first << qp->mtu_shift,
-		.length = shca_burst_length(data),
-		.access = IB_ACCESS_LOCAL_WRITE,
-	};
-	enum ib_wc_status status;
 
-	if (request->opcode != IB_WR_RDMA_READ || data->packets > request->packets - first ||
-	    to.length != min(request->length - to.offset, data->packets << qp->mtu_shift))
+	to.offset = first << qp->mtu_shift;
+	to.length = shca_burst_length(data);
+	if (shca_verbs[request->opcode].response != data->operation ||
+	    data->packets > request->packets - first ||
+	    to.length != min(length - to.offset, data->packets << qp->mtu_shift))
 		return IB_WC_BAD_RESP_ERR;
 
-	status = shca_requester_load(qp, req->sq.ring.index);
-	if (!status && shca_scatter(&to, &data->payload, to.offset + to.length == request->length))
-		status = IB_WC_LOC_PROT_ERR;
-	return status;
+	return shca_requester_load(qp, req->sq.ring.index) ?:
+	       shca_local_status(shca_scatter(&to, &data->payload, to.offset + to.length == length));
 }
 
 /*
  * The PSN alone places the data: responders differ in how they mark the first
  * packet of a repeated READ.
  */
-static void take_read_data(struct shca_qp *qp, struct shca_burst *data, u32 psn)
+static void take_data(struct shca_qp *qp, struct shca_burst *data, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
 	u32 cut = SHCA_BURST_BYTES >> qp->mtu_shift;
@@ -108,7 +107,12 @@ static void take_read_data(struct shca_qp *qp, struct shca_burst *data, u32 psn)
 	if (psn != req->acked_psn)
 		shca_burst_skip(data, req->acked_psn - psn);
 
-	status = place_read_data(qp, data);
+	status = place_data(qp, data);
+	if (status == SHCA_WC_PAGE_FAULT) {
+		rewind(req);
+		shca_requester_await_pages(qp);
+		return;
+	}
 	if (status) {
 		shca_requester_complete(qp, status);
 		return;
@@ -122,6 +126,21 @@ static void take_read_data(struct shca_qp *qp, struct shca_burst *data, u32 psn)
 				  (end == request->packets ? DIV_ROUND_UP(end, cut) : end / cut) -
 				  first / cut);
 	progress(qp, data->packets);
+}
+
+static void take_atomic_result(struct shca_qp *qp, struct shca_burst *result, u32 psn)
+{
+	struct kvec original = { &result->operand, sizeof(result->operand) };
+
+	iov_iter_kvec(&result->payload, ITER_SOURCE, &original, 1, original.iov_len);
+	take_data(qp, result, psn);
+}
+
+/* Unlike a response beyond a gap, this comes once, and may be all that the peer will say. */
+static void take_sequence_error(struct shca_requester *req)
+{
+	note_gap(req);
+	rewind(req);
 }
 
 static void wait_until_ready(struct shca_qp *qp, u8 rnr_timer)
@@ -147,7 +166,7 @@ static void take_refusal(struct shca_qp *qp, u8 syndrome, u32 psn)
 {
 	struct shca_requester *req = &qp->req;
 
-	/* It stops short at a READ whose data was lost. That is asked for again first. */
+	/* It stops short at a request whose response was lost. That is asked for again first. */
 	shca_requester_acknowledge(qp, psn);
 	if (psn != req->acked_psn)
 		return;
@@ -155,7 +174,7 @@ static void take_refusal(struct shca_qp *qp, u8 syndrome, u32 psn)
 	if ((syndrome & SHCA_SYNDROME_KIND) == SHCA_SYNDROME_RNR)
 		wait_until_ready(qp, syndrome & ~SHCA_SYNDROME_KIND);
 	else if (syndrome == SHCA_NAK_SEQUENCE)
-		note_gap(req);
+		take_sequence_error(req);
 	else if (syndrome == SHCA_NAK_INVALID)
 		shca_requester_complete(qp, IB_WC_REM_INV_REQ_ERR);
 	else if (syndrome == SHCA_NAK_ACCESS)
@@ -176,7 +195,9 @@ void shca_requester_respond(struct shca_qp *qp, struct shca_burst *response)
 	if (shca_psn_before(req->sent_psn, psn + response->packets))
 		shca_count(qp->dev, SHCA_OUT_OF_SEQUENCE, response->packets);
 	else if (response->operation == SHCA_OP_READ_RESPONSE)
-		take_read_data(qp, response, psn);
+		take_data(qp, response, psn);
+	else if (response->operation == SHCA_OP_ATOMIC_ACK)
+		take_atomic_result(qp, response, psn);
 	else if ((response->syndrome & SHCA_SYNDROME_KIND) == SHCA_SYNDROME_ACK)
 		shca_requester_acknowledge(qp, psn + 1);
 	else
@@ -210,7 +231,7 @@ enum hrtimer_restart shca_requester_timer(struct hrtimer *timer)
 
 	spin_lock(&req->lock);
 	/* If it was started again while this call waited for the lock, that start counts. */
-	if (shca_qp_state(qp) == IB_QPS_RTS && !hrtimer_is_queued(timer)) {
+	if (shca_qp_sends(qp) && !hrtimer_is_queued(timer)) {
 		if (req->waiting == SHCA_TIMER_ACK && req->acked_psn != req->sent_psn)
 			end_ack_period(qp);
 		req->waiting = SHCA_TIMER_OFF;

@@ -48,6 +48,7 @@ static struct ibv_srq *create(struct ibv_pd *pd, struct xrcd *xrcd, struct ibv_c
 		   HANDLE(CREATE_SRQ_EVENT_FD, context->async_fd),
 		   OUT(CREATE_SRQ_RESP_MAX_WR, attr->max_wr),
 		   OUT(CREATE_SRQ_RESP_MAX_SGE, attr->max_sge),
+		   OUT(CREATE_SRQ_RESP_SRQ_NUM, srq->number),
 		   OUT(UHW_OUT, driver_out));
 	if (err)
 		return made(srq, err);

@@ -8,6 +8,9 @@ static const struct rdma_stat_desc names[SHCA_COUNTERS] = {
 	[SHCA_TX_BYTES].name		= "tx_bytes",
 	[SHCA_RX_PACKETS].name		= "rx_packets",
 	[SHCA_RX_BYTES].name		= "rx_bytes",
+	[SHCA_TX_MULTICAST].name	= "tx_multicast_packets",
+	[SHCA_RX_MULTICAST].name	= "rx_multicast_packets",
+	[SHCA_LINK_DOWNED].name		= "link_downed",
 	[SHCA_RETRANSMITTED].name	= "retransmitted_packets",
 	[SHCA_TIMEOUTS].name		= "ack_timeouts",
 	[SHCA_DUPLICATES].name		= "duplicate_requests",
@@ -31,6 +34,16 @@ void shca_trace_drop(struct shca_device *dev, enum shca_counter counter, u32 pac
 	trace_softhca_drop(&dev->ibdev, names[counter].name, packets);
 }
 
+u64 shca_counter_sum(struct shca_device *dev, enum shca_counter counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(dev->counters, cpu)->value[counter]);
+	return sum;
+}
+
 static struct rdma_hw_stats *shca_alloc_stats(struct ib_device *ibdev, u32 port)
 {
 	/* Summing is cheap, so the core need not serve stale values. */
@@ -40,20 +53,25 @@ static struct rdma_hw_stats *shca_alloc_stats(struct ib_device *ibdev, u32 port)
 static int shca_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port,
 			  int index)
 {
-	struct shca_counters __percpu *counters = to_shca(ibdev)->counters;
-	int counter, cpu;
-
-	for (counter = 0; counter < SHCA_COUNTERS; counter++) {
-		u64 sum = 0;
-
-		for_each_possible_cpu(cpu)
-			sum += READ_ONCE(per_cpu_ptr(counters, cpu)->value[counter]);
-		stats->value[counter] = sum;
-	}
+	for (int counter = 0; counter < SHCA_COUNTERS; counter++)
+		stats->value[counter] = shca_counter_sum(to_shca(ibdev), counter);
 	return SHCA_COUNTERS;
 }
 
+/* Exporters label the counters with these two, and some skip a device without them. */
+static ssize_t model_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "softhca\n");
+}
+
+static struct device_attribute hca_type = __ATTR(hca_type, 0444, model_show, NULL);
+static struct device_attribute board_id = __ATTR(board_id, 0444, model_show, NULL);
+static struct attribute *model_attrs[] = { &hca_type.attr, &board_id.attr, NULL };
+static const struct attribute_group model_group = { .attrs = model_attrs };
+
 const struct ib_device_ops shca_counter_ops = {
+	.device_group = &model_group,
+	.process_mad = shca_process_mad,
 	.alloc_hw_port_stats = shca_alloc_stats,
 	.get_hw_stats = shca_get_stats,
 };

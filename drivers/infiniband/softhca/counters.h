@@ -10,6 +10,9 @@ enum shca_counter {
 	SHCA_TX_BYTES,
 	SHCA_RX_PACKETS,
 	SHCA_RX_BYTES,
+	SHCA_TX_MULTICAST,
+	SHCA_RX_MULTICAST,
+	SHCA_LINK_DOWNED,
 	SHCA_RETRANSMITTED,
 	SHCA_TIMEOUTS,
 	SHCA_DUPLICATES,
@@ -42,6 +45,12 @@ static inline void shca_count(struct shca_device *dev, enum shca_counter counter
 	if (counter >= SHCA_TX_DROPPED)
 		shca_trace_drop(dev, counter, amount);
 }
+
+u64 shca_counter_sum(struct shca_device *dev, enum shca_counter counter);
+
+int shca_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		     size_t *size, u16 *pkey_index);
 
 extern const struct ib_device_ops shca_counter_ops;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An adapter as the core sees it: what it can do, its port, its contexts and PDs. */
 
-#include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
 #include "compat/softhca.h"
@@ -119,6 +118,8 @@ static int shca_query_port(struct ib_device *ibdev, u32 port, struct ib_port_att
 		.port_cap_flags = IB_PORT_CM_SUP,
 		.max_msg_sz = SHCA_MAX_MESSAGE,
 		.max_vl_num = 1,
+		.bad_pkey_cntr = min_t(u64, shca_counter_sum(dev, SHCA_DROP_PKEY), U16_MAX),
+		.qkey_viol_cntr = min_t(u64, shca_counter_sum(dev, SHCA_DROP_QKEY), U16_MAX),
 	};
 	if (!active)
 		attr->phys_state = netif_running(dev->ndev) ? IB_PORT_PHYS_STATE_POLLING :
@@ -269,7 +270,6 @@ static void describe(struct shca_device *dev)
 	struct ib_device *ibdev = &dev->ibdev;
 
 	strscpy(ibdev->node_desc, "softhca", sizeof(ibdev->node_desc));
-	addrconf_addr_eui48((u8 *)&ibdev->node_guid, dev->ndev->dev_addr);
 	dev->speed = IB_SPEED_SDR;
 	dev->width = IB_WIDTH_1X;
 	ibdev->node_type = RDMA_NODE_IB_CA;

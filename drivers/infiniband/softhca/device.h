@@ -9,7 +9,7 @@
  *	lane			the order of packets of one flow
  *	requester.lock		the sending half of a QP
  *	responder.lock		the receiving half of the same or another QP
- *	shca_key.lock, shca_srq.lock or shca_cq.lock
+ *	shca_key.lock, shca_srq.lock, shca_cq.lock or outlets_lock
  *
  * The data path finds adapters, QPs, keys, groups and address handles under RCU and
  * writes no shared count, with one exception: a key is held while bytes move, so
@@ -57,7 +57,7 @@ enum shca_object {
 struct shca_device {
 	struct ib_device ibdev;
 	struct net_device *ndev;
-	/* Where @ndev was when the adapter was made. It outlives the adapter. */
+	/* Where @ndev is. It changes under RTNL, and is valid while @attached. */
 	struct net *net;
 
 	struct xarray qps;
@@ -80,6 +80,9 @@ struct shca_device {
 
 	/* Written under RTNL. */
 	bool attached;
+	struct list_head entry;
+	/* The cookie of the namespace that the adapter was made in. */
+	u64 origin;
 	bool active;
 	enum ib_mtu mtu;
 	struct device *parent;

@@ -4,6 +4,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "compat/crc32.h"
+#include "link/interface.h"
 #include "link/roce.h"
 #include "link/wire.h"
 #include "memory/fault.h"
@@ -32,9 +33,12 @@ static int __init shca_init(void)
 	err = shca_crc32_init();
 	if (err)
 		goto exit_fault;
-	err = shca_roce_init();
+	err = shca_interfaces_init();
 	if (err)
 		goto exit_crc32;
+	err = shca_roce_init();
+	if (err)
+		goto exit_interfaces;
 	err = shca_netdev_init();
 	if (err)
 		goto exit_roce;
@@ -44,6 +48,8 @@ static int __init shca_init(void)
 
 exit_roce:
 	shca_roce_exit();
+exit_interfaces:
+	shca_interfaces_exit();
 exit_crc32:
 	shca_crc32_exit();
 exit_fault:
@@ -59,6 +65,7 @@ static void __exit shca_exit(void)
 	ib_unregister_driver((enum rdma_driver_id)SOFTHCA_DRIVER_ID);
 	shca_netdev_exit();
 	shca_roce_exit();
+	shca_interfaces_exit();
 	shca_crc32_exit();
 	shca_fault_exit();
 	destroy_workqueue(shca_wq);

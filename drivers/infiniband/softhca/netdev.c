@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An adapter follows its interface: its state, its MTU, its name and its end. */
+/* An adapter follows its interface: its state, its MTU, its name, its namespace and its end. */
 
+#include <linux/etherdevice.h>
 #include <linux/idr.h>
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
+#include <net/addrconf.h>
 #include <rdma/ib_addr.h>
 
-#include "link/roce.h"
+#include "counters.h"
+#include "link/interface.h"
 #include "netdev.h"
 #include "raw/raw.h"
 
 static DEFINE_IDA(parent_numbers);
+/* Those that are attached. Under RTNL. */
+static LIST_HEAD(adapters);
 
 static int link_interface(struct shca_device *dev)
 {
@@ -54,20 +59,94 @@ static bool read_interface(struct shca_device *dev)
 	return dev->active != was_active;
 }
 
+static struct shca_device *adapter_on(const struct net_device *ndev)
+{
+	struct shca_device *dev;
+
+	ASSERT_RTNL();
+
+	list_for_each_entry(dev, &adapters, entry)
+		if (dev->ndev == ndev)
+			return dev;
+	return NULL;
+}
+
+static int find_adapter(struct net_device *ndev, struct netdev_nested_priv *found)
+{
+	found->data = adapter_on(ndev);
+	return !!found->data;
+}
+
+/* Hands an interface to its own adapter, or else to the nearest one beneath it. */
+static int assign(struct net_device *ndev)
+{
+	struct netdev_nested_priv found = {};
+
+	/* One that is on its way out of its namespace is no longer listed there. */
+	if (__dev_get_by_index(dev_net(ndev), ndev->ifindex) == ndev && !find_adapter(ndev, &found))
+		netdev_walk_all_lower_dev(ndev, find_adapter, &found);
+	return shca_interface_serve(ndev, found.data);
+}
+
+/* An interface that cannot be served does not keep the others from it. */
+static int assign_upper(struct net_device *ndev, struct netdev_nested_priv *unused)
+{
+	assign(ndev);
+	return 0;
+}
+
+static int assign_stack(struct net_device *ndev)
+{
+	struct netdev_nested_priv unused = {};
+	int err = assign(ndev);
+
+	/* RTNL does for RCU here. */
+	netdev_walk_all_upper_dev_rcu(ndev, assign_upper, &unused);
+	return err;
+}
+
+/* Programs tell adapters apart by GUID, but VLANs share a MAC address, and lo has none. */
+static void choose_guid(struct shca_device *dev)
+{
+	u8 mac[ETH_ALEN];
+	struct shca_device *other;
+	__be64 guid;
+
+	addrconf_addr_eui48((u8 *)&guid, dev->ndev->dev_addr);
+	list_for_each_entry(other, &adapters, entry) {
+		if (other->ibdev.node_guid == guid) {
+			eth_random_addr(mac);
+			addrconf_addr_eui48((u8 *)&guid, mac);
+		}
+	}
+	dev->ibdev.node_guid = guid;
+}
+
 static int attach(struct shca_device *dev)
 {
 	if (dev->ndev->reg_state != NETREG_REGISTERED)
 		return -ENODEV;
+	if (adapter_on(dev->ndev))
+		return -EEXIST;
 
 	read_interface(dev);
-	return shca_roce_attach(dev) ?: link_interface(dev);
+	choose_guid(dev);
+	dev->net = dev_net(dev->ndev);
+	dev->origin = dev->net->net_cookie;
+	dev->attached = true;
+	list_add(&dev->entry, &adapters);
+	return link_interface(dev) ?: assign_stack(dev->ndev);
 }
 
+/* From then on the adapter neither sends nor receives. */
 static void detach(struct shca_device *dev)
 {
 	sysfs_remove_link(dev->net_dir, dev->net_link);
 	shca_raw_detach(dev);
-	shca_roce_detach(dev);
+	dev->attached = false;
+	list_del(&dev->entry);
+	assign_stack(dev->ndev);
+	synchronize_net();
 }
 
 int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev)
@@ -97,7 +176,6 @@ void shca_netdev_unbind(struct shca_device *dev)
 	if (dev->attached)
 		detach(dev);
 	rtnl_unlock();
-	shca_roce_forget(dev);
 
 	if (dev->parent) {
 		kobject_put(dev->net_dir);
@@ -124,6 +202,7 @@ static void announce_state(struct shca_device *dev)
 		.event = dev->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
 	};
 
+	shca_count(dev, SHCA_LINK_DOWNED, !dev->active);
 	if (ib_device_try_get(&dev->ibdev)) {
 		ib_dispatch_event(&event);
 		ib_device_put(&dev->ibdev);
@@ -138,23 +217,46 @@ void shca_netdev_confirm(struct shca_device *dev)
 	rtnl_unlock();
 }
 
-static int interface_changed(struct notifier_block *block, unsigned long event, void *info)
+/* An adapter moves with its interface, but ends with the namespace that it was made in. */
+static bool survives_departure(const struct shca_device *dev)
 {
-	struct shca_device *dev = shca_roce_find(netdev_notifier_info_to_dev(info));
+	return dev->ndev->reg_state == NETREG_REGISTERED &&
+	       (check_net(dev->net) || dev->net->net_cookie != dev->origin);
+}
 
-	if (!dev)
-		return NOTIFY_DONE;
-
-	if (event == NETDEV_UNREGISTER) {
+static void follow(struct shca_device *dev, unsigned long event)
+{
+	if (event == NETDEV_UNREGISTER && survives_departure(dev)) {
+		/* The rules' owners have no right to the frames of another namespace. */
+		shca_raw_detach(dev);
+	} else if (event == NETDEV_UNREGISTER) {
 		detach(dev);
 		remove_later(dev);
-	} else if (event == NETDEV_CHANGENAME) {
+	} else if (event == NETDEV_REGISTER || event == NETDEV_CHANGENAME) {
+		WRITE_ONCE(dev->net, dev_net(dev->ndev));
 		sysfs_remove_link(dev->net_dir, dev->net_link);
 		if (link_interface(dev))
 			pr_warn("cannot show %s in sysfs\n", dev->net_link);
 	} else if (read_interface(dev)) {
 		announce_state(dev);
 	}
+}
+
+static int interface_changed(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *ndev = netdev_notifier_info_to_dev(info);
+	struct shca_device *dev = adapter_on(ndev);
+
+	if (dev)
+		follow(dev, event);
+
+	/* Coming up is another chance for a namespace whose UDP port was taken. */
+	if (event == NETDEV_REGISTER || event == NETDEV_UP)
+		assign(ndev);
+	else if (event == NETDEV_CHANGEUPPER)
+		assign_stack(((struct netdev_notifier_changeupper_info *)info)->upper_dev);
+	else if (event == NETDEV_UNREGISTER)
+		shca_interface_forget(ndev);
 	return NOTIFY_OK;
 }
 

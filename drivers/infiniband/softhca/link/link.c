@@ -1,17 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-#include <net/dst.h>
-
 #include "softhca/counters.h"
 #include "softhca/multicast.h"
 #include "softhca/transport/dispatch.h"
 #include "link.h"
-
-void shca_outlet_release(struct shca_outlet *outlet)
-{
-	dst_release(outlet->route);
-	outlet->route = NULL;
-}
 
 void shca_outlet_aim(struct shca_outlet *outlet, const struct shca_path *path, u32 qpn,
 		     u32 dest_qpn)
@@ -23,7 +15,7 @@ void shca_outlet_aim(struct shca_outlet *outlet, const struct shca_path *path, u
 		return;
 
 	shca_outlet_flush(outlet);
-	shca_outlet_release(outlet);
+	shca_outlet_drop_route(outlet);
 	outlet->path = *path;
 	outlet->source_port = source_port;
 }
@@ -33,6 +25,8 @@ void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
 {
 	shca_count(outlet->dev, SHCA_TX_PACKETS, burst->packets);
 	shca_count(outlet->dev, SHCA_TX_BYTES, shca_burst_length(burst));
+	if (shca_path_is_multicast(&outlet->path))
+		shca_count(outlet->dev, SHCA_TX_MULTICAST, burst->packets);
 
 	rcu_read_lock();
 	/* A group's members here get their copies at once, and ignore the packet. */

@@ -6,6 +6,8 @@
 #ifndef SHCA_LINK_H
 #define SHCA_LINK_H
 
+#include <net/dst.h>
+
 #include "icrc.h"
 
 struct shca_qp;
@@ -28,13 +30,24 @@ struct shca_outlet {
 	u16 next_ip_id;
 	u32 route_cookie;
 	struct dst_entry *route;
+	/* The namespace of the train's route. */
+	struct net *net;
+	/* The end of the interface that it is listed on takes the route away. */
+	struct hlist_node by_interface;
+	u32 listed_on;
 	struct shca_train train;
 };
+
+static inline void shca_outlet_drop_route(struct shca_outlet *outlet)
+{
+	if (READ_ONCE(outlet->route))
+		dst_release(xchg(&outlet->route, NULL));
+}
 
 /* Chooses where the following bursts go. The two QP numbers name the flow. */
 void shca_outlet_aim(struct shca_outlet *outlet, const struct shca_path *path, u32 qpn,
 		     u32 dest_qpn);
-/* Lets go of the route. */
+/* Lets go of the route, and must precede freeing or clearing the outlet. */
 void shca_outlet_release(struct shca_outlet *outlet);
 
 /*

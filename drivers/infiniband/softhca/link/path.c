@@ -6,6 +6,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
+#include "interface.h"
 #include "path.h"
 
 static_assert(sizeof(struct shca_path) == offsetofend(struct shca_path, traffic_class));
@@ -27,21 +28,50 @@ bool shca_has_gid(struct shca_device *dev, const union ib_gid *gid, enum ib_gid_
 	return true;
 }
 
+u16 shca_path_vlan(struct shca_device *dev, const struct shca_path *from)
+{
+	const struct shca_interface *interface = shca_interface_by_number(from->interface);
+	const struct ib_gid_attr *own;
+	u16 vlan = U16_MAX;
+
+	if (!interface)
+		return vlan;
+	own = rdma_find_gid_by_port(&dev->ibdev, &from->dgid, ib_network_to_gid_type(from->network),
+				    SHCA_PORT, interface->ndev);
+	if (!IS_ERR(own)) {
+		rdma_read_gid_l2_fields(own, &vlan, NULL);
+		rdma_put_gid_attr(own);
+	}
+	return vlan;
+}
+
 static int find_interface(struct shca_path *path, struct shca_device *dev,
 			  const struct ib_gid_attr *source)
 {
-	struct net_device *ndev;
+	struct net_device *ndev = rdma_read_gid_attr_ndev_rcu(source);
+	struct shca_interface *interface;
 
-	ndev = rdma_read_gid_attr_ndev_rcu(source);
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
-	/* The adapter sends and listens in its own namespace alone. */
-	if (!net_eq(dev_net(ndev), dev->net))
+	/* An interface's packets go to one adapter, though several may list its GIDs. */
+	interface = shca_interface_of(ndev);
+	if (!interface || rcu_access_pointer(interface->dev) != dev)
 		return -ENETUNREACH;
 
-	path->ifindex = ndev->ifindex;
+	path->interface = interface->number;
 	path->local = shca_has_gid(dev, &path->dgid, source->gid_type, ndev);
 	return 0;
+}
+
+/* An IPv4 group is also written ff0e::ffff:a.b.c.d, as rdma_cm does. */
+static bool is_one_family(const struct shca_path *path)
+{
+	const struct in6_addr *destination = (const struct in6_addr *)&path->dgid;
+
+	if (is_ipv4(&path->sgid) && ipv6_addr_is_multicast(destination))
+		return destination->s6_addr32[2] == htonl(0xffff) &&
+		       ipv4_is_multicast(destination->s6_addr32[3]);
+	return is_ipv4(&path->sgid) == is_ipv4(&path->dgid);
 }
 
 int shca_path_init(struct shca_path *path, struct shca_device *dev,
@@ -62,7 +92,7 @@ int shca_path_init(struct shca_path *path, struct shca_device *dev,
 		.traffic_class = grh->traffic_class,
 	};
 	memcpy(path->dmac, attr->roce.dmac, ETH_ALEN);
-	if (path->network != RDMA_NETWORK_ROCE_V1 && is_ipv4(&path->sgid) != is_ipv4(&path->dgid))
+	if (path->network != RDMA_NETWORK_ROCE_V1 && !is_one_family(path))
 		return -EINVAL;
 
 	rcu_read_lock();

@@ -2,6 +2,8 @@
 #ifndef SHCA_PATH_H
 #define SHCA_PATH_H
 
+#include <rdma/ib_addr.h>
+
 #include "softhca/device.h"
 
 #define SHCA_ROCE_V1_NEXT_HEADER	0x1b
@@ -13,8 +15,8 @@
 struct shca_path {
 	union ib_gid sgid;
 	union ib_gid dgid;
-	/* The interface that has this adapter's GID, in the adapter's namespace. */
-	int ifindex;
+	/* The number of the shca_interface that has this adapter's GID. */
+	u32 interface;
 	u32 flow_label;
 	u8 dmac[ETH_ALEN];
 	/* Known only for a packet that came from a wire. */
@@ -33,12 +35,20 @@ bool shca_has_gid(struct shca_device *dev, const union ib_gid *gid, enum ib_gid_
 int shca_path_init(struct shca_path *path, struct shca_device *dev,
 		   const struct rdma_ah_attr *attr);
 
+/* The VLAN of the GID that a burst came to, or a value above VLAN_VID_MASK. Needs RCU. */
+u16 shca_path_vlan(struct shca_device *dev, const struct shca_path *from);
+
+static inline bool shca_path_is_multicast(const struct shca_path *path)
+{
+	return rdma_is_multicast_addr((struct in6_addr *)&path->dgid);
+}
+
 /* Whether a burst that came by @from was sent by the far end of @to. */
 static inline bool shca_path_is_reverse(const struct shca_path *from, const struct shca_path *to)
 {
 	return !memcmp(&from->sgid, &to->dgid, sizeof(from->sgid)) &&
 	       !memcmp(&from->dgid, &to->sgid, sizeof(from->dgid)) &&
-	       from->ifindex == to->ifindex && from->network == to->network &&
+	       from->interface == to->interface && from->network == to->network &&
 	       from->local == to->local;
 }
 

@@ -14,8 +14,8 @@ DECLARE_PER_CPU(bool, shca_transmitting);
 
 /*
  * Checks the packets in @skb, from its data pointer on, and hands them to the
- * transport. The link and network headers precede them, and fill in @from beyond
- * its @network and @ifindex. Needs RCU, and softirqs off.
+ * transport. The link and network headers precede them. @from is complete but for
+ * its @smac. Needs RCU, and softirqs off.
  */
 void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from);
 
@@ -25,11 +25,8 @@ void shca_roce_send_exit(void);
 int shca_roce_init(void);
 void shca_roce_exit(void);
 
-/* These three need RTNL. Once detached, an adapter neither sends nor receives. */
-int shca_roce_attach(struct shca_device *dev);
-void shca_roce_detach(struct shca_device *dev);
-struct shca_device *shca_roce_find(const struct net_device *ndev);
-/* Follows detaching once the adapter's last route is released, and lets its namespace go. */
-void shca_roce_forget(struct shca_device *dev);
+/* Count the users of a namespace's UDP port, which is open while it has one. Need RTNL. */
+int shca_roce_listen(struct net *net);
+void shca_roce_unlisten(struct net *net);
 
 #endif

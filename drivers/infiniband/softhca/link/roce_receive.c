@@ -213,7 +213,6 @@ void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca
 	struct packet packet = {};
 	u32 offset = 0, index = 0;
 
-	shca_path_read_header(from, skb_network_header(skb));
 	if (skb_mac_header_was_set(skb) && skb_mac_header_len(skb) >= ETH_HLEN)
 		ether_addr_copy(from->smac, eth_hdr(skb)->h_source);
 

@@ -12,6 +12,7 @@
 #include <net/udp.h>
 
 #include "softhca/counters.h"
+#include "interface.h"
 #include "link.h"
 #include "roce.h"
 
@@ -93,10 +94,10 @@ void shca_roce_send_exit(void)
  * Packets leave by the interface of their source GID. An address of this host is
  * the exception: it would not answer there, so the routing rules decide.
  */
-static struct dst_entry *route_ipv4(struct shca_outlet *outlet)
+static struct dst_entry *route_ipv4(struct shca_outlet *outlet, int ifindex)
 {
 	const struct shca_path *path = &outlet->path;
-	struct net *net = outlet->dev->net;
+	struct net *net = outlet->net;
 	struct flowi4 flow = {
 		.flowi4_proto = IPPROTO_UDP,
 		.flowi4_tos = path->traffic_class & INET_DSCP_MASK,
@@ -108,15 +109,15 @@ static struct dst_entry *route_ipv4(struct shca_outlet *outlet)
 	struct rtable *route;
 
 	if (inet_addr_type(net, flow.daddr) != RTN_LOCAL)
-		flow.flowi4_oif = path->ifindex;
+		flow.flowi4_oif = ifindex;
 	route = ip_route_output_key(net, &flow);
 	return IS_ERR(route) ? NULL : &route->dst;
 }
 
-static struct dst_entry *route_ipv6(struct shca_outlet *outlet)
+static struct dst_entry *route_ipv6(struct shca_outlet *outlet, int ifindex)
 {
 	const struct shca_path *path = &outlet->path;
-	struct net *net = outlet->dev->net;
+	struct net *net = outlet->net;
 	struct flowi6 flow = {
 		.flowi6_proto = IPPROTO_UDP,
 		.flowlabel = ip6_make_flowinfo(path->traffic_class, htonl(path->flow_label)),
@@ -128,7 +129,7 @@ static struct dst_entry *route_ipv6(struct shca_outlet *outlet)
 	struct dst_entry *route;
 
 	if (rt6_need_strict(&flow.daddr) || !ipv6_chk_addr(net, &flow.daddr, NULL, 0))
-		flow.flowi6_oif = path->ifindex;
+		flow.flowi6_oif = ifindex;
 	route = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
 	if (IS_ERR(route))
 		return NULL;
@@ -139,15 +140,18 @@ static struct dst_entry *route_ipv6(struct shca_outlet *outlet)
 
 static struct net_device *find_egress(struct shca_outlet *outlet)
 {
-	if (!READ_ONCE(outlet->dev->attached))
-		return NULL;
-	if (outlet->path.network == RDMA_NETWORK_ROCE_V1)
-		return dev_get_by_index_rcu(outlet->dev->net, outlet->path.ifindex);
+	struct net_device *ndev = shca_outlet_interface(outlet);
 
+	if (!ndev || outlet->path.network == RDMA_NETWORK_ROCE_V1)
+		return ndev;
+
+	outlet->net = dev_net(ndev);
 	if (!outlet->route || !dst_check(outlet->route, outlet->route_cookie)) {
-		shca_outlet_release(outlet);
-		outlet->route = outlet->path.network == RDMA_NETWORK_IPV4 ? route_ipv4(outlet) :
-									    route_ipv6(outlet);
+		shca_outlet_drop_route(outlet);
+		if (outlet->path.network == RDMA_NETWORK_IPV4)
+			outlet->route = route_ipv4(outlet, ndev->ifindex);
+		else
+			outlet->route = route_ipv6(outlet, ndev->ifindex);
 	}
 	return outlet->route ? READ_ONCE(outlet->route->dev) : NULL;
 }
@@ -296,12 +300,12 @@ static int transmit_v2(struct shca_outlet *outlet, struct sk_buff *skb)
 
 	if (outlet->path.network == RDMA_NETWORK_IPV6) {
 		udp->check = ~udp_v6_check(length, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr, 0);
-		return ip6_local_out(outlet->dev->net, NULL, skb);
+		return ip6_local_out(outlet->net, NULL, skb);
 	}
 
 	outlet->next_ip_id += train->packets;
 	udp->check = ~udp_v4_check(length, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
-	return ip_local_out(outlet->dev->net, NULL, skb);
+	return ip_local_out(outlet->net, NULL, skb);
 }
 
 void shca_roce_flush(struct shca_outlet *outlet)

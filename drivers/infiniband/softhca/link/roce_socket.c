@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Where RoCE packets come in: UDP port 4791 in each namespace that has an adapter,
- * and the Ethernet type of RoCE v1. Finds the adapter that each is for.
+ * Where RoCE packets come in: UDP port 4791 in each namespace where an adapter serves
+ * an interface, and the Ethernet type of RoCE v1. Finds the adapter that each is for.
  */
 
 #include <linux/hash.h>
@@ -11,6 +11,7 @@
 #include <net/udp_tunnel.h>
 
 #include "softhca/counters.h"
+#include "interface.h"
 #include "roce.h"
 
 #define LANE_BITS 6
@@ -18,11 +19,9 @@
 enum { SOCKET_IPV4, SOCKET_IPV6, SOCKETS };
 
 struct shca_net {
-	/* By ifindex. The sockets are open while it is not empty. */
-	struct xarray adapters;
+	/* Under RTNL. The sockets are open while there is one. */
+	unsigned int users;
 	struct socket *sockets[SOCKETS];
-	/* Adapters that may still hold a route here, detached or not. */
-	atomic_t users;
 	/* Held from taking a packet out of a socket until its lane is locked. */
 	spinlock_t dequeue_lock;
 	struct work_struct drain_work;
@@ -44,56 +43,54 @@ static struct shca_net *shca_net(const struct net *net)
 	return net_generic(net, net_id);
 }
 
-struct shca_device *shca_roce_find(const struct net_device *ndev)
+/* The adapter that serves @ndev, if any, and the number by which @from then calls it. */
+static struct shca_device *adapter_of(const struct net_device *ndev, struct shca_path *from)
 {
-	return xa_load(&shca_net(dev_net(ndev))->adapters, ndev->ifindex);
+	struct shca_interface *interface = ndev ? shca_interface_of(ndev) : NULL;
+
+	if (!interface)
+		return NULL;
+	from->interface = interface->number;
+	return rcu_dereference(interface->dev);
 }
 
-static int visit_lower(struct net_device *lower, struct netdev_nested_priv *found)
+/* What an adapter sends to a group, its own members have already been given. */
+static bool is_echo(struct shca_device *dev, const struct shca_path *from, struct net_device *ndev)
 {
-	found->data = shca_roce_find(lower);
-	return !!found->data;
+	return shca_path_is_multicast(from) &&
+	       shca_has_gid(dev, &from->sgid, ib_network_to_gid_type(from->network), ndev);
 }
 
-/* The adapter on an interface, or else the nearest one beneath it. */
-static struct shca_device *adapter_under(struct net_device *ndev)
+/* The address decides, not the way in: another adapter of this host sends by lo. */
+static struct net_device *addressee(struct net *net, const struct sk_buff *skb,
+				    const struct shca_path *from)
 {
-	struct netdev_nested_priv found = { .data = shca_roce_find(ndev) };
-	struct shca_device *dev;
-
-	if (!found.data)
-		netdev_walk_all_lower_dev_rcu(ndev, visit_lower, &found);
-	dev = found.data;
-	return dev && net_eq(dev->net, dev_net(ndev)) ? dev : NULL;
+	if (shca_path_is_multicast(from))
+		return dev_get_by_index_rcu(net, skb->skb_iif);
+	if (from->network == RDMA_NETWORK_IPV4)
+		return __ip_dev_find(net, ip_hdr(skb)->daddr, false);
+	return ipv6_dev_find(net, &ipv6_hdr(skb)->daddr, dev_get_by_index_rcu(net, skb->skb_iif));
 }
 
 static void receive_v2(struct net *net, struct sk_buff *skb)
 {
-	struct shca_path from = {};
+	struct shca_path from = {
+		.network = skb->protocol == htons(ETH_P_IP) ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6,
+	};
 	struct shca_device *dev;
-	struct net_device *owner;
+	struct net_device *ndev;
 
-	/* The address decides, not the way in: another adapter of this host sends by lo. */
-	if (skb->protocol == htons(ETH_P_IP)) {
-		from.network = RDMA_NETWORK_IPV4;
-		owner = __ip_dev_find(net, ip_hdr(skb)->daddr, false);
-	} else {
-		from.network = RDMA_NETWORK_IPV6;
-		owner = ipv6_dev_find(net, &ipv6_hdr(skb)->daddr,
-				      dev_get_by_index_rcu(net, skb->skb_iif));
-	}
-	dev = owner ? adapter_under(owner) : NULL;
-	if (!dev)
+	shca_path_read_header(&from, skb_network_header(skb));
+	ndev = addressee(net, skb, &from);
+	dev = adapter_of(ndev, &from);
+	if (!dev || is_echo(dev, &from, ndev))
 		return;
 
 	/* RoCE has no IP options or extension headers. */
-	if (skb_network_header_len(skb) != shca_network_size(from.network)) {
+	if (skb_network_header_len(skb) != shca_network_size(from.network))
 		shca_count(dev, SHCA_DROP_MALFORMED, 1);
-		return;
-	}
-
-	from.ifindex = owner->ifindex;
-	shca_roce_receive(dev, skb, &from);
+	else
+		shca_roce_receive(dev, skb, &from);
 }
 
 /* The two directions of a connection share their UDP port, so the address counts too. */
@@ -206,51 +203,34 @@ static int open_sockets(struct net *net)
 	err = open_socket(net, AF_INET, &sn->sockets[SOCKET_IPV4]);
 	if (!err && ipv6_mod_enabled())
 		err = open_socket(net, AF_INET6, &sn->sockets[SOCKET_IPV6]);
+	if (err)
+		close_sockets(sn);
 	if (err == -EADDRINUSE)
-		pr_err("UDP port %d is taken in this network namespace; rdma_rxe holds it in the first one while it is loaded\n",
-		       ROCE_V2_UDP_DPORT);
+		pr_err_ratelimited("UDP port %d is taken in network namespace %u; rdma_rxe holds it in the first one while it is loaded\n",
+				   ROCE_V2_UDP_DPORT, net->ns.inum);
 	return err;
 }
 
-int shca_roce_attach(struct shca_device *dev)
+int shca_roce_listen(struct net *net)
 {
-	struct shca_net *sn = shca_net(dev_net(dev->ndev));
+	struct shca_net *sn = shca_net(net);
 	int err;
 
 	ASSERT_RTNL();
 
-	dev->net = dev_net(dev->ndev);
-	atomic_inc(&sn->users);
-	err = xa_empty(&sn->adapters) ? open_sockets(dev->net) : 0;
-	if (!err)
-		err = xa_insert(&sn->adapters, dev->ndev->ifindex, dev, GFP_KERNEL);
-	if (err && xa_empty(&sn->adapters))
-		close_sockets(sn);
-
-	WRITE_ONCE(dev->attached, !err);
-	return err == -EBUSY ? -EEXIST : err;
+	err = sn->users ? 0 : open_sockets(net);
+	sn->users += !err;
+	return err;
 }
 
-void shca_roce_detach(struct shca_device *dev)
+void shca_roce_unlisten(struct net *net)
 {
-	struct shca_net *sn = shca_net(dev->net);
+	struct shca_net *sn = shca_net(net);
 
 	ASSERT_RTNL();
 
-	WRITE_ONCE(dev->attached, false);
-	xa_erase(&sn->adapters, dev->ndev->ifindex);
-	if (xa_empty(&sn->adapters))
+	if (!--sn->users)
 		close_sockets(sn);
-	synchronize_net();
-}
-
-/* Stands in for the namespaces' counts, whose memory may be gone by the time of the wake-up. */
-static DECLARE_WAIT_QUEUE_HEAD(adapter_forgotten);
-
-void shca_roce_forget(struct shca_device *dev)
-{
-	if (dev->net && atomic_dec_and_test(&shca_net(dev->net)->users))
-		wake_up(&adapter_forgotten);
 }
 
 static bool take_grh(struct sk_buff *skb)
@@ -270,13 +250,23 @@ static bool take_grh(struct sk_buff *skb)
 	return length <= skb->len && !pskb_trim(skb, length);
 }
 
+static void receive_grh(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from,
+			struct net_device *ndev)
+{
+	shca_path_read_header(from, skb_network_header(skb));
+	if (!shca_path_is_multicast(from) && !shca_has_gid(dev, &from->dgid, IB_GID_TYPE_ROCE, ndev))
+		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
+	else if (!is_echo(dev, from, ndev))
+		shca_roce_receive(dev, skb, from);
+}
+
 static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 		      struct net_device *original)
 {
-	struct shca_path from = { .network = RDMA_NETWORK_ROCE_V1, .ifindex = ndev->ifindex };
-	struct shca_device *dev = adapter_under(ndev);
+	struct shca_path from = { .network = RDMA_NETWORK_ROCE_V1 };
+	struct shca_device *dev = adapter_of(ndev, &from);
 
-	if (!dev || skb->pkt_type != PACKET_HOST) {
+	if (!dev || (skb->pkt_type != PACKET_HOST && skb->pkt_type != PACKET_MULTICAST)) {
 		kfree_skb(skb);
 		return NET_RX_DROP;
 	}
@@ -287,12 +277,10 @@ static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packe
 	if (__this_cpu_read(shca_transmitting))
 		return netif_rx(skb);
 
-	if (!take_grh(skb))
-		shca_count(dev, SHCA_DROP_MALFORMED, 1);
-	else if (!shca_has_gid(dev, (union ib_gid *)&ipv6_hdr(skb)->daddr, IB_GID_TYPE_ROCE, ndev))
-		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
+	if (take_grh(skb))
+		receive_grh(dev, skb, &from, ndev);
 	else
-		shca_roce_receive(dev, skb, &from);
+		shca_count(dev, SHCA_DROP_MALFORMED, 1);
 	consume_skb(skb);
 	return NET_RX_SUCCESS;
 }
@@ -306,19 +294,15 @@ static int __net_init net_init(struct net *net)
 {
 	struct shca_net *sn = shca_net(net);
 
-	xa_init(&sn->adapters);
 	spin_lock_init(&sn->dequeue_lock);
 	INIT_WORK(&sn->drain_work, drain_work);
 	return 0;
 }
 
-/* The namespace's interfaces have left, so its adapters are already being removed. */
+/* The sockets went with the namespace's interfaces, but a late packet may have asked for this. */
 static void __net_exit net_exit(struct net *net)
 {
-	struct shca_net *sn = shca_net(net);
-
-	wait_event(adapter_forgotten, !atomic_read(&sn->users));
-	cancel_work_sync(&sn->drain_work);
+	cancel_work_sync(&shca_net(net)->drain_work);
 }
 
 static struct pernet_operations net_ops = {

@@ -74,6 +74,9 @@ static int add_flow(struct shca_device *dev, struct shca_flow *flow)
 
 	if (!dev->attached)
 		return -ENODEV;
+	/* The interface may have moved since the caller's right was checked. */
+	if (!shca_raw_permitted(dev))
+		return -EPERM;
 	if (dev->flow_count == MAX_FLOWS)
 		return -ENOMEM;
 	err = dev->flow_count ? 0 : hook_interface(dev);
@@ -156,15 +159,24 @@ static struct ib_flow *shca_create_flow(struct ib_qp *ibqp, struct ib_flow_attr 
 	return &flow->ibflow;
 }
 
+static void remove_flow(struct shca_device *dev, struct shca_flow *flow)
+{
+	ASSERT_RTNL();
+
+	if (hlist_unhashed(&flow->node))
+		return;
+	hlist_del_init_rcu(&flow->node);
+	if (!--dev->flow_count)
+		nf_unregister_net_hook(dev->net, &dev->ingress);
+}
+
 static int shca_destroy_flow(struct ib_flow *ibflow)
 {
 	struct shca_flow *flow = container_of(ibflow, struct shca_flow, ibflow);
 	struct shca_device *dev = to_shca(ibflow->device);
 
 	rtnl_lock();
-	hlist_del_rcu(&flow->node);
-	if (!--dev->flow_count && dev->attached)
-		nf_unregister_net_hook(dev->net, &dev->ingress);
+	remove_flow(dev, flow);
 	rtnl_unlock();
 
 	kfree_rcu(flow, rcu);
@@ -173,10 +185,8 @@ static int shca_destroy_flow(struct ib_flow *ibflow)
 
 void shca_raw_detach(struct shca_device *dev)
 {
-	ASSERT_RTNL();
-
-	if (dev->flow_count)
-		nf_unregister_net_hook(dev->net, &dev->ingress);
+	while (dev->flow_count)
+		remove_flow(dev, hlist_entry(dev->flows.first, struct shca_flow, node));
 }
 
 const struct ib_device_ops shca_flow_ops = {

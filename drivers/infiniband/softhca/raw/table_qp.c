@@ -10,8 +10,9 @@
 
 bool shca_raw_permitted(const struct shca_device *dev)
 {
-	return net_eq(current->nsproxy->net_ns, dev->net) &&
-	       ns_capable(dev->net->user_ns, CAP_NET_RAW);
+	const struct net *net = current->nsproxy->net_ns;
+
+	return net_eq(net, READ_ONCE(dev->net)) && ns_capable(net->user_ns, CAP_NET_RAW);
 }
 
 void shca_raw_qp_receive(const struct shca_raw_qp *qp, struct sk_buff *skb,

@@ -34,13 +34,13 @@ static void write_grh(union rdma_network_hdr *grh, const struct shca_burst *data
 static void describe_origin(const struct shca_qp *qp, const struct shca_path *from,
 			    struct ib_wc *wc)
 {
-	const struct net_device *ndev = dev_get_by_index_rcu(qp->dev->net, from->ifindex);
+	u16 vlan = shca_path_vlan(qp->dev, from);
 
 	wc->wc_flags |= IB_WC_WITH_NETWORK_HDR_TYPE;
 	wc->network_hdr_type = from->network;
-	if (ndev && is_vlan_dev(ndev)) {
+	if (vlan <= VLAN_VID_MASK) {
 		wc->wc_flags |= IB_WC_WITH_VLAN;
-		wc->vlan_id = vlan_dev_vlan_id(ndev);
+		wc->vlan_id = vlan;
 	}
 	if (is_valid_ether_addr(from->smac)) {
 		wc->wc_flags |= IB_WC_WITH_SMAC;

@@ -70,6 +70,8 @@ void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const stru
 
 	shca_count(dev, SHCA_RX_PACKETS, burst->packets);
 	shca_count(dev, SHCA_RX_BYTES, shca_burst_length(burst));
+	if (shca_path_is_multicast(from))
+		shca_count(dev, SHCA_RX_MULTICAST, burst->packets);
 
 	if (burst->dest_qpn == SHCA_MULTICAST_QPN) {
 		dispatch_to_group(dev, burst, from, requester);

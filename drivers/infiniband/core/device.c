@@ -63,8 +63,9 @@ struct ib_device *_ib_alloc_device(size_t size)
 	ibdev->uverbs_cmd_mask = GENMASK_ULL(IB_USER_VERBS_CMD_OPEN_QP, 0) & ~DATA_PATH_COMMANDS;
 
 	ibdev->coredev.owner = ibdev;
-	ibdev->dev.class = &ibc_class;
-	ibdev->dev.groups = ibdev->groups;
+	write_pnet(&ibdev->coredev.rdma_net, &init_net);
+	/* It is never added: see sysfs/class.c. The class names it in the log. */
+	ibdev->dev.class = &ibc_shared_class;
 	ibdev->dev.release = device_release;
 	device_initialize(&ibdev->dev);
 	return ibdev;
@@ -136,34 +137,28 @@ static int publish(struct ib_device *ibdev)
 	if (err)
 		goto stop_ports;
 
-	/* udev is told last, when all that its rules look at is there. */
-	dev_set_uevent_suppress(&ibdev->dev, true);
 	ibdev->groups[0] = ibdev->ops.device_group;
-	err = device_add(&ibdev->dev);
+	err = ibc_sysfs_add(ibdev);
 	if (err)
-		goto stop_ports;
-	err = ibc_sysfs_add_ports(ibdev);
-	if (err)
-		goto delete_device;
+		goto leave_sysfs;
 
 	refcount_set(&ibdev->refcount, 1);
 	err = ibdev->ops.enable_driver ? ibdev->ops.enable_driver(ibdev) : 0;
 	if (err)
-		goto remove_ports;
+		goto drain;
 
 	/* Clients start from the state that the driver has just announced. */
 	ibc_events_flush(ibdev);
 	ibc_cgroup_register(ibdev);
 	ibc_clients_attach(ibdev);
-	dev_set_uevent_suppress(&ibdev->dev, false);
-	kobject_uevent(&ibdev->dev.kobj, KOBJ_ADD);
+	/* udev is told last, when all that its rules look at is there. */
+	ibc_sysfs_announce(ibdev);
 	return 0;
 
-remove_ports:
+drain:
 	wait_for_users(ibdev);
-	ibc_sysfs_remove_ports(ibdev);
-delete_device:
-	device_del(&ibdev->dev);
+leave_sysfs:
+	ibc_sysfs_remove(ibdev);
 stop_ports:
 	ibc_ports_stop(ibdev);
 	return err;
@@ -178,8 +173,7 @@ static void withdraw(struct ib_device *ibdev)
 	ibc_clients_detach(ibdev);
 	ibc_cgroup_unregister(ibdev);
 	wait_for_users(ibdev);
-	ibc_sysfs_remove_ports(ibdev);
-	device_del(&ibdev->dev);
+	ibc_sysfs_remove(ibdev);
 	ibc_ports_stop(ibdev);
 	ibc_netdevs_unbind(ibdev);
 }
@@ -188,6 +182,7 @@ int ib_register_device(struct ib_device *device, const char *name, struct device
 {
 	const struct ib_device_ops *ops = &device->ops;
 	struct ibc_device *core = ibc_device(device);
+	struct net *home;
 	int err;
 
 	if (!ops->query_device || !ops->query_port || !ops->get_port_immutable)
@@ -200,10 +195,13 @@ int ib_register_device(struct ib_device *device, const char *name, struct device
 
 	/* An unregistration may be waiting for the lock, and free the device at once. */
 	get_device(&device->dev);
+	home = ibc_device_get_birthplace(device);
+	write_pnet(&device->coredev.rdma_net, home);
 	mutex_lock(&core->lifecycle_lock);
 	err = ibc_registry_add(device, name) ?: publish(device);
 	core->registered = !err;
 	mutex_unlock(&core->lifecycle_lock);
+	put_net(home);
 	put_device(&device->dev);
 	return err;
 }
@@ -281,20 +279,12 @@ EXPORT_SYMBOL(ib_get_device_fw_str);
 
 int ibc_devices_init(void)
 {
-	int err;
-
 	unregister_wq = alloc_workqueue("ib_unregister", WQ_UNBOUND, 0);
-	if (!unregister_wq)
-		return -ENOMEM;
-	err = class_register(&ibc_class);
-	if (err)
-		destroy_workqueue(unregister_wq);
-	return err;
+	return unregister_wq ? 0 : -ENOMEM;
 }
 
 void ibc_devices_exit(void)
 {
 	destroy_workqueue(unregister_wq);
-	class_unregister(&ibc_class);
 	WARN_ON(!xa_empty(&ibc_devices));
 }

@@ -7,10 +7,13 @@
  * driver: unregistration waits for them.
  *
  * Sleeping locks, outermost first:
+ *   delegation_lock	the number of devices that user namespaces have made
  *   link_types_lock	the drivers that netlink can ask for a new device
- *   lifecycle_lock	one device's registration and unregistration
+ *   lifecycle_lock	one device's registration, moves and unregistration
  *   clients_lock	clients, and which devices they have been given
  *   names_lock		the names of all devices
+ *   mode_lock		whether devices are shared
+ *   faces_lock		what sysfs shows
  *   handlers_lock	one device's event handlers
  *   resources_lock	one device's listings; held while netlink reads an object
  *   refresh_lock	updates of one port's cached attributes
@@ -44,6 +47,8 @@ struct ibc_port {
 	struct ibc_gid_table *gids;
 	struct ibc_gid_tracker *tracker;
 	struct rdma_hw_stats *counters;
+	/* The bits of its performance agent's capability mask that promise 64-bit counters. */
+	__be16 wide_counters;
 };
 
 /* An object in `rdma resource`. Unless it is @hidden, @res and @context can be followed. */
@@ -66,10 +71,14 @@ struct ibc_device {
 	/* Held across registration and unregistration, and guards @registered. */
 	struct mutex lifecycle_lock;
 	bool registered;
+	/* Made by the root of a user namespace, who may therefore change it. */
+	bool delegated;
+
+	struct ib_core_device *face;
+	struct list_head shown;
 
 	/* Indexed by port number. */
 	struct ibc_port *ports;
-	struct kobject *ports_folder;
 	/* The clients that accepted the device, latest first. */
 	struct list_head attachments;
 
@@ -117,6 +126,20 @@ int ibc_device_rename(struct ib_device *ibdev, const char *name);
 /* The first visible device from *@index on, to be released with ib_device_put(). */
 struct ib_device *ibc_device_get_next(const struct net *net, unsigned long *index);
 
+/* namespace.c */
+bool ibc_devices_are_shared(void);
+int ibc_devices_share(bool share);
+/* The namespace of the device's net device, or else the first; with a reference. */
+struct net *ibc_device_get_birthplace(struct ib_device *ibdev);
+/* The caller holds the device's memory and @to, but not the device's refcount. */
+int ibc_device_move(struct ib_device *ibdev, const struct net *from, struct net *to);
+
+/* Only for comparing, unless lifecycle_lock is held. */
+static inline struct net *ibc_device_home(const struct ib_device *ibdev)
+{
+	return read_pnet(&ibdev->coredev.rdma_net);
+}
+
 /* client.c */
 void ibc_clients_attach(struct ib_device *ibdev);
 void ibc_clients_detach(struct ib_device *ibdev);
@@ -137,6 +160,8 @@ int ibc_port_refresh(struct ibc_port *port);
 
 /* netdev.c */
 void ibc_netdevs_unbind(struct ib_device *ibdev);
+/* Whether a port of that driver's is tied to @ndev. Needs RCU. */
+bool ibc_netdev_is_bound(const struct net_device *ndev, enum rdma_driver_id driver_id);
 
 /* resource.c */
 void ibc_resources_init(struct ib_device *ibdev);

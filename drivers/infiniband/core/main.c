@@ -25,6 +25,7 @@ static const struct {
 	void (*exit)(void);
 } stages[] = {
 	{ workqueue_start, workqueue_stop },
+	{ ibc_namespaces_init, ibc_namespaces_exit },
 	{ ibc_devices_init, ibc_devices_exit },
 	{ ibc_gid_trackers_init, ibc_gid_trackers_exit },
 	{ ibc_verbs_init, ibc_verbs_exit },

@@ -23,13 +23,17 @@ static DEFINE_MUTEX(bindings_lock);
 static void rebind(struct ibc_port *port, struct ibc_binding *binding)
 {
 	mutex_lock(&bindings_lock);
-	if (binding)
+	/* The ports beneath a net device have its addresses only while it has no port itself. */
+	if (binding) {
 		hash_add_rcu(bindings, &binding->link, (unsigned long)binding->ndev);
+		ibc_gid_trackers_kick_below(binding->ndev);
+	}
 	spin_lock_irq(&port->binding_lock);
 	swap(port->binding, binding);
 	spin_unlock_irq(&port->binding_lock);
 	if (binding) {
 		hash_del_rcu(&binding->link);
+		ibc_gid_trackers_kick_below(binding->ndev);
 		netdev_put(binding->ndev, &binding->tracker);
 		kfree_rcu(binding, rcu);
 	}
@@ -87,6 +91,16 @@ struct net_device *ib_device_get_netdev(struct ib_device *ib_dev, u32 port)
 	return ndev;
 }
 EXPORT_SYMBOL(ib_device_get_netdev);
+
+bool ibc_netdev_is_bound(const struct net_device *ndev, enum rdma_driver_id driver_id)
+{
+	struct ibc_binding *binding;
+
+	hash_for_each_possible_rcu(bindings, binding, link, (unsigned long)ndev)
+		if (binding->ndev == ndev && binding->ibdev->ops.driver_id == driver_id)
+			return true;
+	return false;
+}
 
 struct ib_device *ib_device_get_by_netdev(struct net_device *ndev, enum rdma_driver_id driver_id)
 {

@@ -243,6 +243,7 @@ int ibc_file_open(struct ibc_file *file, struct ibc_node_type *type, struct inod
 		goto put_node;
 
 	file->node = node;
+	file->net = current->nsproxy->net_ns->net_cookie;
 	spin_lock(&node->lock);
 	list_add(&file->entry, &node->files);
 	spin_unlock(&node->lock);

@@ -87,6 +87,8 @@ struct ibc_node {
 /* Embedded in the module's state of an open file. */
 struct ibc_file {
 	struct ibc_node *node;
+	/* The cookie of the network namespace where it was opened, whose GIDs it may use. */
+	u64 net;
 	struct list_head entry;
 };
 

@@ -3,7 +3,7 @@
 
 #include <linux/ctype.h>
 
-#include "device.h"
+#include "sysfs/sysfs.h"
 
 DEFINE_XARRAY_ALLOC(ibc_devices);
 
@@ -23,6 +23,7 @@ bool ibc_device_name_is_valid(const char *name)
 	return true;
 }
 
+/* Names are unique on the machine in either mode, since the rdma cgroup goes by them. */
 static struct ib_device *find_by_name(const char *name)
 {
 	struct ib_device *ibdev;
@@ -96,9 +97,8 @@ int ibc_device_rename(struct ib_device *ibdev, const char *name)
 		mutex_unlock(&names_lock);
 		return 0;
 	}
-	err = check_name(name) ?: device_rename(&ibdev->dev, name);
-	if (!err)
-		strscpy(ibdev->name, name, sizeof(ibdev->name));
+	err = check_name(name) ?: ibc_sysfs_rename(ibdev, name) ?:
+	      dev_set_name(&ibdev->dev, "%s", name);
 	mutex_unlock(&names_lock);
 
 	if (!err)
@@ -132,10 +132,3 @@ struct ib_device *ibc_device_get_next(const struct net *net, unsigned long *inde
 	rcu_read_unlock();
 	return ibdev;
 }
-
-/* Devices are shared: every network namespace sees all of them. */
-bool rdma_dev_access_netns(const struct ib_device *device, const struct net *net)
-{
-	return true;
-}
-EXPORT_SYMBOL(rdma_dev_access_netns);

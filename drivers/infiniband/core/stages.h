@@ -11,6 +11,9 @@
 #ifndef IBC_STAGES_H
 #define IBC_STAGES_H
 
+int ibc_namespaces_init(void);
+void ibc_namespaces_exit(void);
+
 int ibc_devices_init(void);
 void ibc_devices_exit(void);
 

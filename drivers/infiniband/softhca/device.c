@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* An adapter as the core sees it: what it can do, its port, its contexts and PDs. */
 
+#include <linux/nsproxy.h>
 #include <rdma/ib_mad.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "compat/softhca.h"
 #include "ah.h"
@@ -32,6 +34,7 @@
 
 struct shca_ucontext {
 	struct ib_ucontext ibcontext;
+	u64 net;
 };
 
 void shca_report_events(unsigned long *pending, struct ib_event *event,
@@ -168,6 +171,8 @@ static int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_devic
 
 static int shca_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
 {
+	container_of(context, struct shca_ucontext, ibcontext)->net =
+		current->nsproxy->net_ns->net_cookie;
 	return 0;
 }
 
@@ -185,6 +190,9 @@ static void shca_release_ucontext(struct ib_ucontext *context)
 static int shca_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	to_shca_pd(pd)->user = udata;
+	if (udata)
+		to_shca_pd(pd)->net =
+			rdma_udata_to_drv_context(udata, struct shca_ucontext, ibcontext)->net;
 	return shca_object_charge(to_shca(pd->device), SHCA_PD);
 }
 

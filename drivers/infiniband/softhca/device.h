@@ -97,6 +97,8 @@ struct shca_device {
 struct shca_pd {
 	struct ib_pd ibpd;
 	bool user;
+	/* The cookie of the network namespace where its context was opened; 0 in the kernel. */
+	u64 net;
 };
 
 static inline struct shca_device *to_shca(struct ib_device *ibdev)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-#include <net/if_inet6.h>
+#include <linux/igmp.h>
+#include <linux/inetdevice.h>
+#include <linux/rtnetlink.h>
+#include <net/addrconf.h>
 #include <net/ipv6.h>
-#include <net/sock.h>
 
+#include "link/interface.h"
 #include "multicast.h"
 #include "qp.h"
 
@@ -12,8 +15,6 @@ struct group {
 	struct in6_addr address;
 	struct hlist_head members;
 	unsigned int count;
-	/* Is a member of the IP group, so that the host and its switches let the packets in. */
-	struct socket *socket;
 	struct rcu_head rcu;
 };
 
@@ -61,59 +62,73 @@ const struct hlist_head *shca_group_members(struct shca_device *dev, const union
 	return group ? &group->members : NULL;
 }
 
-static int join_ip_group(struct shca_device *dev, struct group *group)
+/* Makes the host and its switches let the group's packets in, of both RoCE versions. */
+static int join_on(struct net_device *ndev, const struct in6_addr *group)
 {
-	struct ip_mreqn ipv4 = {
-		.imr_multiaddr.s_addr = group->address.s6_addr32[3],
-		.imr_ifindex = dev->ndev->ifindex,
-	};
-	struct ipv6_mreq ipv6 = { group->address, dev->ndev->ifindex };
-	bool is_ipv4 = ipv6_addr_v4mapped(&group->address);
-	struct socket *socket;
+	struct in_device *ipv4 = __in_dev_get_rtnl(ndev);
+	char v1_mac[ETH_ALEN];
 	int err;
 
-	/* Then only RoCE v1 can carry the group. */
-	if (!is_ipv4 && !ipv6_mod_enabled())
-		return 0;
-
-	err = sock_create_kern(dev->net, is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM, 0, &socket);
+	ipv6_eth_mc_map(group, v1_mac);
+	err = dev_mc_add(ndev, (u8 *)v1_mac);
 	if (err)
 		return err;
-
-	if (is_ipv4)
-		err = socket->ops->setsockopt(socket, SOL_IP, IP_ADD_MEMBERSHIP,
-					      KERNEL_SOCKPTR(&ipv4), sizeof(ipv4));
-	else
-		err = socket->ops->setsockopt(socket, SOL_IPV6, IPV6_ADD_MEMBERSHIP,
-					      KERNEL_SOCKPTR(&ipv6), sizeof(ipv6));
+	if (ipv6_addr_v4mapped(group) && ipv4)
+		ip_mc_inc_group(ipv4, group->s6_addr32[3]);
+	else if (!ipv6_addr_v4mapped(group) && __in6_dev_get(ndev))
+		err = ipv6_dev_mc_inc(ndev, group);
 	if (err)
-		sock_release(socket);
-	else
-		group->socket = socket;
+		dev_mc_del(ndev, (u8 *)v1_mac);
 	return err;
 }
 
-/* RoCE v1 sends to this address, whichever family the group is of. */
-static void v1_mac(const struct group *group, u8 *mac)
+static void leave_on(struct net_device *ndev, const struct in6_addr *group)
 {
-	ipv6_eth_mc_map(&group->address, (char *)mac);
+	struct in_device *ipv4 = __in_dev_get_rtnl(ndev);
+	char v1_mac[ETH_ALEN];
+
+	if (ipv6_addr_v4mapped(group) && ipv4)
+		ip_mc_dec_group(ipv4, group->s6_addr32[3]);
+	else if (!ipv6_addr_v4mapped(group))
+		ipv6_dev_mc_dec(ndev, group);
+	ipv6_eth_mc_map(group, v1_mac);
+	dev_mc_del(ndev, (u8 *)v1_mac);
 }
 
-static void free_group(struct shca_device *dev, struct group *group)
+static int join(struct shca_member *member, const union ib_gid *mgid)
 {
-	u8 mac[ETH_ALEN];
+	u64 net = to_shca_pd(member->qp->ibqp->pd)->net;
+	struct in6_addr address = group_address(mgid);
+	struct shca_interface *interface;
+	int err = -ENETUNREACH;
 
-	v1_mac(group, mac);
-	dev_mc_del(dev->ndev, mac);
-	if (group->socket)
-		sock_release(group->socket);
-	kfree_rcu(group, rcu);
+	rtnl_lock();
+	interface = shca_interface_in(member->qp->dev, net);
+	if (interface) {
+		member->interface = interface->number;
+		member->net = interface->net;
+		err = join_on(interface->ndev, &address);
+	}
+	rtnl_unlock();
+	return err;
+}
+
+/* An interface that has gone, or left its namespace, has left its groups too. */
+static void leave(const struct shca_member *member, const union ib_gid *mgid)
+{
+	struct in6_addr address = group_address(mgid);
+	struct shca_interface *interface;
+
+	rtnl_lock();
+	interface = shca_interface_by_number(member->interface);
+	if (interface)
+		leave_on(interface->ndev, &address);
+	rtnl_unlock();
 }
 
 static struct group *new_group(struct shca_device *dev, const union ib_gid *mgid)
 {
 	struct group *group;
-	u8 mac[ETH_ALEN];
 	int err;
 
 	if (atomic_read(&dev->groups.nelems) >= SHCA_MAX_GROUPS)
@@ -124,17 +139,9 @@ static struct group *new_group(struct shca_device *dev, const union ib_gid *mgid
 		return ERR_PTR(-ENOMEM);
 
 	group->address = group_address(mgid);
-	v1_mac(group, mac);
-	err = dev_mc_add(dev->ndev, mac);
+	err = rhashtable_insert_fast(&dev->groups, &group->node, table_params);
 	if (err) {
 		kfree(group);
-		return ERR_PTR(err);
-	}
-
-	err = join_ip_group(dev, group) ?:
-	      rhashtable_insert_fast(&dev->groups, &group->node, table_params);
-	if (err) {
-		free_group(dev, group);
 		return ERR_PTR(err);
 	}
 	return group;
@@ -154,6 +161,7 @@ static int attach(struct shca_qp *qp, const union ib_gid *mgid)
 {
 	struct group *group = find_group(qp->dev, mgid);
 	struct shca_member *member = group ? find_member(group, qp) : NULL;
+	int err;
 
 	/* The core counts each attachment, but the QP gets one copy. */
 	if (member) {
@@ -167,17 +175,25 @@ static int attach(struct shca_qp *qp, const union ib_gid *mgid)
 	if (!member)
 		return -ENOMEM;
 
-	group = group ?: new_group(qp->dev, mgid);
-	if (IS_ERR(group)) {
-		kfree(member);
-		return PTR_ERR(group);
-	}
-
 	member->qp = qp;
+	err = join(member, mgid);
+	if (err)
+		goto free_member;
+	group = group ?: new_group(qp->dev, mgid);
+	err = PTR_ERR_OR_ZERO(group);
+	if (err)
+		goto leave_group;
+
 	member->attachments = 1;
 	group->count++;
 	hlist_add_head_rcu(&member->node, &group->members);
 	return 0;
+
+leave_group:
+	leave(member, mgid);
+free_member:
+	kfree(member);
+	return err;
 }
 
 static int detach(struct shca_qp *qp, const union ib_gid *mgid)
@@ -190,11 +206,12 @@ static int detach(struct shca_qp *qp, const union ib_gid *mgid)
 	if (--member->attachments)
 		return 0;
 
+	leave(member, mgid);
 	hlist_del_rcu(&member->node);
 	kfree_rcu(member, rcu);
 	if (!--group->count) {
 		rhashtable_remove_fast(&qp->dev->groups, &group->node, table_params);
-		free_group(qp->dev, group);
+		kfree_rcu(group, rcu);
 	}
 	return 0;
 }

@@ -15,6 +15,9 @@ struct shca_member {
 	struct hlist_node node;
 	struct shca_qp *qp;
 	unsigned int attachments;
+	/* Where it joined. It hears only the interfaces of that namespace. */
+	u32 interface;
+	u64 net;
 	struct rcu_head rcu;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A file's queue of messages, from the MAD layer to read(). */
 
+#include "core/gid/view.h"
 #include "umad.h"
 
 #include <linux/poll.h>
@@ -66,6 +67,7 @@ void umad_enqueue(struct umad_file *file, struct umad_message *message)
 static int describe_source(struct ib_user_mad_hdr *header, const struct ib_mad_agent *mad,
 			   const struct ib_mad_recv_wc *received)
 {
+	const struct umad_agent *agent = mad->context;
 	const struct ib_wc *wc = received->wc;
 	struct rdma_ah_attr path;
 	int err;
@@ -88,8 +90,9 @@ static int describe_source(struct ib_user_mad_hdr *header, const struct ib_mad_a
 	header->traffic_class = path.grh.traffic_class;
 	header->flow_label = cpu_to_be32(path.grh.flow_label);
 	memcpy(header->gid, &path.grh.dgid, sizeof(header->gid));
+	err = ibc_gid_is_in(path.grh.sgid_attr, agent->file->base.net) ? 0 : -ENODATA;
 	rdma_destroy_ah_attr(&path);
-	return 0;
+	return err;
 }
 
 void umad_received(struct ib_mad_agent *mad, struct ib_mad_send_buf *request,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Sending, from write() to the outcome. */
 
+#include "core/gid/view.h"
 #include "umad.h"
 
 #include <linux/nospec.h>
@@ -27,7 +28,10 @@ static struct ib_ah *create_ah(struct ib_mad_agent *mad, const struct ib_user_ma
 		.port_num = mad->port_num,
 		.sl = header->sl,
 	};
+	const struct umad_agent *agent = mad->context;
 	union ib_gid peer;
+	struct ib_ah *ah;
+	int err;
 
 	rdma_ah_set_dlid(&path, be16_to_cpu(header->lid));
 	rdma_ah_set_path_bits(&path, header->path_bits);
@@ -36,8 +40,13 @@ static struct ib_ah *create_ah(struct ib_mad_agent *mad, const struct ib_user_ma
 		rdma_ah_set_grh(&path, &peer, be32_to_cpu(header->flow_label), header->gid_index,
 				header->hop_limit, header->traffic_class);
 	}
+	err = ibc_hold_source_in(mad->device, &path, agent->file->base.net);
+	if (err)
+		return ERR_PTR(err);
 	/* Unlike rdma_create_ah(), this finds the peer's MAC address. */
-	return rdma_create_user_ah(mad->qp->pd, &path, NULL);
+	ah = rdma_create_user_ah(mad->qp->pd, &path, NULL);
+	rdma_destroy_ah_attr(&path);
+	return ah;
 }
 
 static int fill(struct ib_mad_send_buf *buf, const struct umad_input *in)

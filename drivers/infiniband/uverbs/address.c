@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Destinations: paths, address handles and multicast groups. */
 
+#include "core/gid/view.h"
 #include "command.h"
 
 struct membership {
@@ -15,9 +16,12 @@ struct membership {
 
 #define LINK(from) .port_num = (from).port_num, .sl = (from).sl, .static_rate = (from).static_rate
 
-int uverbs_decode_path(struct ib_device *device, struct rdma_ah_attr *attr,
+/* The path then holds its source GID, until rdma_destroy_ah_attr(). */
+int uverbs_decode_path(struct uverbs_call *call, struct rdma_ah_attr *attr,
 		       const struct ib_uverbs_qp_dest *path)
 {
+	struct ib_device *device = call->device;
+
 	if (!rdma_is_port_valid(device, path->port_num))
 		return -EINVAL;
 	*attr = (struct rdma_ah_attr){
@@ -31,7 +35,7 @@ int uverbs_decode_path(struct ib_device *device, struct rdma_ah_attr *attr,
 		attr->grh = (struct ib_global_route){ ROUTE(*path) };
 		memcpy(&attr->grh.dgid, path->dgid, sizeof(path->dgid));
 	}
-	return 0;
+	return ibc_hold_source_in(device, attr, call->file->node_file.net);
 }
 
 struct ib_uverbs_qp_dest uverbs_encode_path(const struct rdma_ah_attr *attr)
@@ -50,7 +54,7 @@ struct ib_uverbs_qp_dest uverbs_encode_path(const struct rdma_ah_attr *attr)
 	return path;
 }
 
-static int decode_address(struct ib_device *device, struct rdma_ah_attr *attr,
+static int decode_address(struct uverbs_call *call, struct rdma_ah_attr *attr,
 			  const struct ib_uverbs_ah_attr *address)
 {
 	struct ib_uverbs_qp_dest path = {
@@ -62,7 +66,7 @@ static int decode_address(struct ib_device *device, struct rdma_ah_attr *attr,
 	};
 
 	memcpy(path.dgid, address->grh.dgid, sizeof(path.dgid));
-	return uverbs_decode_path(device, attr, &path);
+	return uverbs_decode_path(call, attr, &path);
 }
 
 int uverbs_create_ah(struct uverbs_call *call)
@@ -71,11 +75,12 @@ int uverbs_create_ah(struct uverbs_call *call)
 	struct ib_pd *pd = uverbs_hold_verbs(call, UVERBS_PD, request->pd_handle);
 	struct uverbs_object *object = IS_ERR(pd) ? ERR_CAST(pd) : uverbs_create(call, UVERBS_AH);
 	struct rdma_ah_attr attr;
-	int err = PTR_ERR_OR_ZERO(object) ?: decode_address(call->device, &attr, &request->attr);
+	int err = PTR_ERR_OR_ZERO(object) ?: decode_address(call, &attr, &request->attr);
 
 	if (err)
 		return err;
 	object->ah = rdma_create_user_ah(pd, &attr, uverbs_udata(call));
+	rdma_destroy_ah_attr(&attr);
 	call->response.number = object->handle;
 	return PTR_ERR_OR_ZERO(object->ah);
 }

@@ -207,7 +207,7 @@ static inline bool uverbs_may_use_raw_packets(void)
 	return ns_capable(current->nsproxy->net_ns->user_ns, CAP_NET_RAW);
 }
 
-int uverbs_decode_path(struct ib_device *device, struct rdma_ah_attr *attr,
+int uverbs_decode_path(struct uverbs_call *call, struct rdma_ah_attr *attr,
 		       const struct ib_uverbs_qp_dest *path);
 struct ib_uverbs_qp_dest uverbs_encode_path(const struct rdma_ah_attr *attr);
 

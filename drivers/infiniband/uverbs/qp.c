@@ -192,10 +192,13 @@ static int modify_locked(struct uverbs_call *call, struct uverbs_object *object)
 	lockdep_assert_held(change_lock(object));
 	err = check_modify(object->qp, request);
 	if (!err && mask & IB_QP_AV)
-		err = uverbs_decode_path(call->device, &attr.ah_attr, &request->dest);
+		err = uverbs_decode_path(call, &attr.ah_attr, &request->dest);
 	if (!err && mask & IB_QP_ALT_PATH)
-		err = uverbs_decode_path(call->device, &attr.alt_ah_attr, &request->alt_dest);
-	return err ?: ib_modify_qp_with_udata(object->qp, &attr, mask, uverbs_udata(call));
+		err = uverbs_decode_path(call, &attr.alt_ah_attr, &request->alt_dest);
+	err = err ?: ib_modify_qp_with_udata(object->qp, &attr, mask, uverbs_udata(call));
+	rdma_destroy_ah_attr(&attr.ah_attr);
+	rdma_destroy_ah_attr(&attr.alt_ah_attr);
+	return err;
 }
 
 int uverbs_modify_qp(struct uverbs_call *call)

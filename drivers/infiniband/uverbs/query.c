@@ -3,6 +3,7 @@
 
 #include <rdma/ib_cache.h>
 
+#include "core/gid/view.h"
 #include "command.h"
 #include "compat/uverbs.h"
 
@@ -99,8 +100,8 @@ int uverbs_query_gid_entry(struct uverbs_call *call)
 	const struct ib_gid_attr *gid;
 	struct net_device *ndev;
 
-	gid = rdma_get_gid_attr(call->device, call->request.query_gid.port,
-				call->request.query_gid.index);
+	gid = ibc_get_gid_in(call->device, call->request.query_gid.port,
+			     call->request.query_gid.index, call->file->node_file.net);
 	if (IS_ERR(gid))
 		return PTR_ERR(gid);
 	*entry = (struct ib_uverbs_gid_entry){
@@ -132,7 +133,7 @@ int uverbs_query_gid_table(struct uverbs_call *call)
 	if (!entries)
 		return -ENOMEM;
 
-	count = rdma_query_gid_table(call->device, entries, room / stride);
+	count = ibc_query_gids_in(call->device, entries, room / stride, call->file->node_file.net);
 	for (ssize_t i = 0; i < count && !err; i++)
 		err = uverbs_copy_out(call->buffers.outbuf + i * stride, stride, &entries[i],
 				      sizeof(*entries));

@@ -125,10 +125,16 @@ adapter() {
 }
 
 # gid_index DEVICE ADDRESS [v1|v2]: prints the index of that GID. ADDRESS is in
-# the form that ibv_devinfo prints, or an IPv4 address.
+# the form that ibv_devinfo prints, or an IPv4 address. An adapter whose
+# interface is not in this namespace is asked in "far".
 gid_index() {
 	local port=/sys/class/infiniband/$1/ports/1 gid=$2 groups file
 
+	if [[ -e /run/netns/far && ! /proc/self/ns/net -ef /run/netns/far ]] &&
+		[[ $(<"$port/gids/0") == 0000* ]]; then
+		far gid_index "$@"
+		return
+	fi
 	if [[ $gid == *.* ]]; then
 		IFS=. read -ra groups <<<"$gid"
 		printf -v gid '::ffff:%02x%02x:%02x%02x' "${groups[@]}"

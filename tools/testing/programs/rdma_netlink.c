@@ -241,7 +241,7 @@ TEST(unknown_commands_are_refused)
 	CHECK_EQ(exchange(), EINVAL);
 	request.header.nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_IWCM, RDMA_NLDEV_CMD_SYS_GET);
 	CHECK_EQ(exchange(), EINVAL);
-	begin_on_device(RDMA_NLDEV_CMD_RES_GET);
+	begin_on_device(RDMA_NLDEV_CMD_STAT_SET);
 	CHECK_EQ(exchange(), EOPNOTSUPP);
 }
 

@@ -10,8 +10,10 @@
 
 static int open_port(enum end end)
 {
+	int before = enter_namespace_of(end_device(end));
 	int port = umad_open_port(end_device(end), 1);
 
+	leave_namespace(before);
 	CHECK(port >= 0);
 	return port;
 }

@@ -90,21 +90,6 @@ writable_files_check_their_input() {
 	refused 'Input/output error' tee $class/hca/ports/1/gids/0 <<<0
 }
 
-devices_are_shared_by_namespaces() {
-	far_cable
-	far adapter far0 vb
-	same "$(far ls $class)" $'far0\nhca'
-	matches "$(far rdma link show far0/1)" 'netdev vb'
-	matches "$(rdma link show far0/1)" 'LINK_UP $'
-	matches "$(far softhca gids far0)" 'RoCE v2 +vb +192.0.2.2'
-	matches "$(far ibv_devinfo -d far0)" PORT_ACTIVE
-	refused 'No such device' rdma link add wrong type softhca netdev vb
-	refused 'not supported' rdma system set netns exclusive
-	refused 'not supported' rdma dev set far0 netns far
-	ip netns del far
-	eventually test ! -e $class/far0
-}
-
 only_hca_is_left() {
 	same "$(ls $class)" hca
 }
@@ -146,7 +131,6 @@ check "rdma link add loads the modules, and the tools see the adapter" modules_l
 check "every sysfs file and device node is documented" every_file_is_documented
 check "a rename reaches every node" rename_reaches_every_node
 check "writable files check their input" writable_files_check_their_input
-check "devices are shared by all namespaces" devices_are_shared_by_namespaces
 check "35 devices" many_devices
 check "removal races with readers" removal_races_with_readers
 

@@ -117,9 +117,9 @@ a_macvlan_is_followed_into_a_namespace() {
 	ip link set mac netns box name inside
 	pairs_are "${base[@]}"
 	ip -n box addr add 10.7.0.2/24 dev inside
-	expect "${base[@]}" "5 10.7.0.2 inside"
+	eventually ip netns exec box grep -qx inside /sys/class/infiniband/hca/ports/1/gid_attrs/ndevs/5
+	pairs_are "${base[@]}"
 	ip netns del box
-	expect "${base[@]}"
 }
 
 a_bridge_counts_while_the_interface_is_its_port() {

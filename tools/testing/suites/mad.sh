@@ -13,8 +13,11 @@ find_ends() {
 
 # serve OPTION...: starts a server on b, which logs to the file "served".
 serve() {
+	local there=()
+
+	[ ! -e /run/netns/far ] || there=(ip netns exec far)
 	rm -f served
-	softhca mad serve -d b "$@" >served 2>&1 &
+	"${there[@]}" softhca mad serve -d b "$@" >served 2>&1 &
 	server=$!
 	eventually grep -q ^serving served
 }

@@ -134,5 +134,7 @@ void ibc_gid_forget_netdev(struct ibc_gid_table *table, const struct net_device 
 int ibc_gid_tracker_start(struct ibc_port *port);
 void ibc_gid_tracker_stop(struct ibc_port *port);
 void ibc_gid_tracker_kick(struct ibc_port *port);
+/* Those of the ports on @ndev and beneath it. Returns NOTIFY_DONE. */
+int ibc_gid_trackers_kick_below(struct net_device *ndev);
 
 #endif

@@ -8,8 +8,11 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #include "gid.h"
+#include "view.h"
 
 #define NO_VLAN 0xffff
+/* No namespace has this cookie. */
+#define ANY_NET 0
 
 union ib_gid zgid;
 EXPORT_SYMBOL(zgid);
@@ -71,6 +74,32 @@ const struct ib_gid_attr *rdma_get_gid_attr(struct ib_device *device, u32 port_n
 }
 EXPORT_SYMBOL(rdma_get_gid_attr);
 
+bool ibc_gid_is_in(const struct ib_gid_attr *attr, u64 net)
+{
+	const struct net_device *ndev;
+	bool inside;
+
+	if (net == ANY_NET || !rdma_protocol_roce(attr->device, attr->port_num))
+		return true;
+	rcu_read_lock();
+	ndev = rcu_dereference(attr->ndev);
+	inside = ndev && dev_net(ndev)->net_cookie == net;
+	rcu_read_unlock();
+	return inside;
+}
+EXPORT_SYMBOL_GPL(ibc_gid_is_in);
+
+const struct ib_gid_attr *ibc_get_gid_in(struct ib_device *ibdev, u32 port, int index, u64 net)
+{
+	const struct ib_gid_attr *attr = rdma_get_gid_attr(ibdev, port, index);
+
+	if (IS_ERR(attr) || ibc_gid_is_in(attr, net))
+		return attr;
+	rdma_put_gid_attr(attr);
+	return ERR_PTR(-ENODATA);
+}
+EXPORT_SYMBOL_GPL(ibc_get_gid_in);
+
 void rdma_hold_gid_attr(const struct ib_gid_attr *attr)
 {
 	kref_get(&slot_of(attr)->record->kref);
@@ -96,22 +125,22 @@ int rdma_query_gid(struct ib_device *device, u32 port_num, int index, union ib_g
 }
 EXPORT_SYMBOL(rdma_query_gid);
 
-ssize_t rdma_query_gid_table(struct ib_device *device, struct ib_uverbs_gid_entry *entries,
-			     size_t max_entries)
+ssize_t ibc_query_gids_in(struct ib_device *ibdev, struct ib_uverbs_gid_entry *entries,
+			  size_t max_entries, u64 net)
 {
 	size_t count = 0;
 	u32 port;
 
 	rcu_read_lock();
-	rdma_for_each_port(device, port) {
-		const struct ibc_gid_table *table = table_of(device, port);
+	rdma_for_each_port(ibdev, port) {
+		const struct ibc_gid_table *table = table_of(ibdev, port);
 		u32 slots = READ_ONCE(table->rows_used) * table->width;
 
 		for (u32 index = 0; index < slots; index++) {
 			const struct ib_gid_attr *attr = attr_at(table, index);
 			const struct net_device *ndev;
 
-			if (IS_ERR(attr) || count++ >= max_entries)
+			if (IS_ERR(attr) || !ibc_gid_is_in(attr, net) || count++ >= max_entries)
 				continue;
 			ndev = rcu_dereference(attr->ndev);
 			*entries = (struct ib_uverbs_gid_entry){
@@ -125,6 +154,13 @@ ssize_t rdma_query_gid_table(struct ib_device *device, struct ib_uverbs_gid_entr
 	}
 	rcu_read_unlock();
 	return count > max_entries ? -EINVAL : count;
+}
+EXPORT_SYMBOL_GPL(ibc_query_gids_in);
+
+ssize_t rdma_query_gid_table(struct ib_device *device, struct ib_uverbs_gid_entry *entries,
+			     size_t max_entries)
+{
+	return ibc_query_gids_in(device, entries, max_entries, ANY_NET);
 }
 EXPORT_SYMBOL(rdma_query_gid_table);
 

@@ -76,22 +76,27 @@ static void scan_ipv6(struct walk *walk, struct net_device *ndev)
 	read_unlock_bh(&in6_dev->lock);
 }
 
-static int scan_upper(struct net_device *ndev, struct netdev_nested_priv *priv)
+/* An upper with a device of its own belongs to that. The kernel nests 8 deep at most. */
+static void scan_uppers(struct walk *walk, struct net_device *lower, enum rdma_driver_id driver_id)
 {
-	struct walk *walk = priv->data;
+	struct net_device *ndev;
+	struct list_head *place;
 
-	if (ndev->type == ARPHRD_ETHER && ndev->reg_state == NETREG_REGISTERED) {
-		scan_ipv4(walk, ndev);
-		scan_ipv6(walk, ndev);
+	netdev_for_each_upper_dev_rcu(lower, ndev, place) {
+		walk->visits++;
+		if (ibc_netdev_is_bound(ndev, driver_id))
+			continue;
+		if (ndev->type == ARPHRD_ETHER && ndev->reg_state == NETREG_REGISTERED) {
+			scan_ipv4(walk, ndev);
+			scan_ipv6(walk, ndev);
+		}
+		scan_uppers(walk, ndev, driver_id);
 	}
-	walk->visits++;
-	return 0;
 }
 
 static int scan_netdev(struct ibc_port *port, struct net_device *ndev)
 {
 	struct walk walk = { .scan = ibc_gid_scan_begin(port->gids, ndev) };
-	struct netdev_nested_priv priv = { .data = &walk };
 
 	if (!walk.scan)
 		return -ENOMEM;
@@ -99,7 +104,7 @@ static int scan_netdev(struct ibc_port *port, struct net_device *ndev)
 		rcu_read_lock();
 		scan_ipv4(&walk, ndev);
 		scan_ipv6(&walk, ndev);
-		netdev_walk_all_upper_dev_rcu(ndev, scan_upper, &priv);
+		scan_uppers(&walk, ndev, port->ibdev->ops.driver_id);
 		rcu_read_unlock();
 	}
 	WRITE_ONCE(port->tracker->visits, walk.visits);
@@ -199,7 +204,7 @@ static int kick_ports_on(struct net_device *ndev, struct netdev_nested_priv *unu
 	return 0;
 }
 
-static int kick_ports_below(struct net_device *ndev)
+int ibc_gid_trackers_kick_below(struct net_device *ndev)
 {
 	struct netdev_nested_priv unused = {};
 
@@ -225,7 +230,7 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	case NETDEV_CHANGEADDR:
 	case NETDEV_CHANGENAME:
 	case NETDEV_CHANGEUPPER:
-		return kick_ports_below(ndev);
+		return ibc_gid_trackers_kick_below(ndev);
 	default:
 		return NOTIFY_DONE;
 	}
@@ -233,12 +238,12 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 
 static int ipv4_event(struct notifier_block *block, unsigned long event, void *ifa)
 {
-	return kick_ports_below(((struct in_ifaddr *)ifa)->ifa_dev->dev);
+	return ibc_gid_trackers_kick_below(((struct in_ifaddr *)ifa)->ifa_dev->dev);
 }
 
 static int ipv6_event(struct notifier_block *block, unsigned long event, void *ifa)
 {
-	return kick_ports_below(((struct inet6_ifaddr *)ifa)->idev->dev);
+	return ibc_gid_trackers_kick_below(((struct inet6_ifaddr *)ifa)->idev->dev);
 }
 
 static struct notifier_block netdev_notifier = { .notifier_call = netdev_event };

@@ -6,20 +6,19 @@
 #include "core/node.h"
 #include "netlink.h"
 
-static int put_u64(struct sk_buff *msg, int type, u64 value)
-{
-	return nla_put_u64_64bit(msg, type, value, RDMA_NLDEV_ATTR_PAD);
-}
-
-static int put_identity(struct sk_buff *msg, const struct ib_device *ibdev, u32 port)
+int ibc_nl_put_device(struct sk_buff *msg, const struct ib_device *ibdev)
 {
 	char name[IB_DEVICE_NAME_MAX];
 
 	/* A rename must not change the length between measuring and copying. */
 	strscpy(name, ibdev->name, sizeof(name));
 	return nla_put_u32(msg, RDMA_NLDEV_ATTR_DEV_INDEX, ibdev->index) ?:
-	       nla_put_string(msg, RDMA_NLDEV_ATTR_DEV_NAME, name) ?:
-	       nla_put_u32(msg, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	       nla_put_string(msg, RDMA_NLDEV_ATTR_DEV_NAME, name);
+}
+
+static int put_identity(struct sk_buff *msg, const struct ib_device *ibdev, u32 port)
+{
+	return ibc_nl_put_device(msg, ibdev) ?: nla_put_u32(msg, RDMA_NLDEV_ATTR_PORT_INDEX, port);
 }
 
 int ibc_nl_get_device(struct ibc_nl_request *request)
@@ -35,22 +34,22 @@ int ibc_nl_get_device(struct ibc_nl_request *request)
 	       nla_put_name_assign_type(msg, ibdev) ?:
 	       nla_put_u8(msg, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, ibdev->node_type) ?:
 	       nla_put_string(msg, RDMA_NLDEV_ATTR_DEV_PROTOCOL, roce ? "roce" : "ib") ?:
-	       put_u64(msg, RDMA_NLDEV_ATTR_NODE_GUID, be64_to_cpu(ibdev->node_guid)) ?:
-	       put_u64(msg, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID,
-		       be64_to_cpu(ibdev->attrs.sys_image_guid)) ?:
-	       put_u64(msg, RDMA_NLDEV_ATTR_CAP_FLAGS, ibdev->attrs.device_cap_flags) ?:
+	       ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_NODE_GUID, be64_to_cpu(ibdev->node_guid)) ?:
+	       ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID,
+			      be64_to_cpu(ibdev->attrs.sys_image_guid)) ?:
+	       ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_CAP_FLAGS, ibdev->attrs.device_cap_flags) ?:
 	       nla_put_u8(msg, RDMA_NLDEV_ATTR_DEV_DIM, 0) ?:
 	       (*firmware ? nla_put_string(msg, RDMA_NLDEV_ATTR_FW_VERSION, firmware) : 0);
 }
 
 static int put_subnet(struct sk_buff *msg, const struct ib_port_attr *attr)
 {
-	return put_u64(msg, RDMA_NLDEV_ATTR_SUBNET_PREFIX, attr->subnet_prefix) ?:
+	return ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_SUBNET_PREFIX, attr->subnet_prefix) ?:
 	       nla_put_u32(msg, RDMA_NLDEV_ATTR_LID, attr->lid) ?:
 	       nla_put_u8(msg, RDMA_NLDEV_ATTR_LMC, attr->lmc) ?:
 	       nla_put_u32(msg, RDMA_NLDEV_ATTR_SM_LID, attr->sm_lid) ?:
-	       put_u64(msg, RDMA_NLDEV_ATTR_CAP_FLAGS,
-		       (u64)attr->port_cap_flags2 << 32 | attr->port_cap_flags);
+	       ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_CAP_FLAGS,
+			      (u64)attr->port_cap_flags2 << 32 | attr->port_cap_flags);
 }
 
 /* In another namespace the index and the name would mean some other net device. */
@@ -94,7 +93,7 @@ static int put_counter(struct sk_buff *msg, struct ibc_port *port, u32 index)
 	err = ibc_counter_read(port, index, &value) ?:
 	      nla_put_string(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME,
 			     port->counters->descs[index].name) ?:
-	      put_u64(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, value);
+	      ibc_nl_put_u64(msg, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, value);
 	nla_nest_end(msg, entry);
 	return err;
 }
@@ -140,7 +139,7 @@ int ibc_nl_get_chardev(struct ibc_nl_request *request)
 
 int ibc_nl_get_system(struct ibc_nl_request *request)
 {
-	/* Devices are shared, and fork() copies pinned pages at once. */
-	return nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, 1) ?:
+	/* fork() copies pinned pages at once. */
+	return nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, ibc_devices_are_shared()) ?:
 	       nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1);
 }

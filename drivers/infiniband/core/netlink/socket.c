@@ -16,6 +16,8 @@ enum command_flags {
 	NEEDS_DEVICE = BIT(1),
 	NEEDS_PORT = BIT(2),
 	REPLIES = BIT(3),
+	/* The handler decides what the root of the namespace's owner may do. */
+	DELEGABLE = BIT(4),
 };
 
 struct command {
@@ -23,21 +25,33 @@ struct command {
 	unsigned int flags;
 	/* Answers NLM_F_DUMP by calling @handle for each of several objects. */
 	int (*dump)(struct ibc_nl_request *request, struct netlink_callback *cb);
+	enum rdma_restrack_type type;
 };
 
 static int dump_devices(struct ibc_nl_request *request, struct netlink_callback *cb);
 static int dump_ports(struct ibc_nl_request *request, struct netlink_callback *cb);
+static int dump_objects(struct ibc_nl_request *request, struct netlink_callback *cb);
+
+#define OBJECTS(type) { ibc_nl_get_objects, NEEDS_DEVICE | REPLIES, dump_objects, type }
 
 static const struct command commands[RDMA_NLDEV_NUM_OPS] = {
 	[RDMA_NLDEV_CMD_GET] = { ibc_nl_get_device, NEEDS_DEVICE | REPLIES, dump_devices },
-	[RDMA_NLDEV_CMD_SET] = { ibc_nl_set_device, NEEDS_DEVICE | ADMIN },
-	[RDMA_NLDEV_CMD_NEWLINK] = { ibc_nl_new_link, ADMIN },
-	[RDMA_NLDEV_CMD_DELLINK] = { ibc_nl_delete_link, NEEDS_DEVICE | ADMIN },
+	[RDMA_NLDEV_CMD_SET] = { ibc_nl_set_device, NEEDS_DEVICE | ADMIN | DELEGABLE },
+	[RDMA_NLDEV_CMD_NEWLINK] = { ibc_nl_new_link, ADMIN | DELEGABLE },
+	[RDMA_NLDEV_CMD_DELLINK] = { ibc_nl_delete_link, NEEDS_DEVICE | ADMIN | DELEGABLE },
 	[RDMA_NLDEV_CMD_PORT_GET] = { ibc_nl_get_port, NEEDS_PORT | REPLIES, dump_ports },
 	[RDMA_NLDEV_CMD_SYS_GET] = { ibc_nl_get_system, REPLIES },
 	[RDMA_NLDEV_CMD_SYS_SET] = { ibc_nl_set_system, ADMIN },
 	[RDMA_NLDEV_CMD_GET_CHARDEV] = { ibc_nl_get_chardev, REPLIES },
 	[RDMA_NLDEV_CMD_STAT_GET] = { ibc_nl_get_counters, NEEDS_PORT | REPLIES },
+	[RDMA_NLDEV_CMD_RES_GET] = { ibc_nl_count_objects, NEEDS_DEVICE | REPLIES, dump_devices },
+	[RDMA_NLDEV_CMD_RES_PD_GET] = OBJECTS(RDMA_RESTRACK_PD),
+	[RDMA_NLDEV_CMD_RES_CQ_GET] = OBJECTS(RDMA_RESTRACK_CQ),
+	[RDMA_NLDEV_CMD_RES_QP_GET] = OBJECTS(RDMA_RESTRACK_QP),
+	[RDMA_NLDEV_CMD_RES_CM_ID_GET] = OBJECTS(RDMA_RESTRACK_CM_ID),
+	[RDMA_NLDEV_CMD_RES_MR_GET] = OBJECTS(RDMA_RESTRACK_MR),
+	[RDMA_NLDEV_CMD_RES_CTX_GET] = OBJECTS(RDMA_RESTRACK_CTX),
+	[RDMA_NLDEV_CMD_RES_SRQ_GET] = OBJECTS(RDMA_RESTRACK_SRQ),
 };
 
 #define STRING_OF(size) { .type = NLA_NUL_STRING, .len = (size) - 1 }
@@ -46,6 +60,14 @@ static const struct command commands[RDMA_NLDEV_NUM_OPS] = {
 static const struct nla_policy policy[RDMA_NLDEV_ATTR_MAX] = {
 	[RDMA_NLDEV_ATTR_DEV_INDEX] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
 	[RDMA_NLDEV_ATTR_PORT_INDEX] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_NET_NS_FD] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_PDN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_CQN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_LQPN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_CM_IDN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_MRN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_CTXN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
+	[RDMA_NLDEV_ATTR_RES_SRQN] = NLA_POLICY_EXACT_LEN(sizeof(u32)),
 	[RDMA_NLDEV_ATTR_DEV_DIM] = NLA_POLICY_EXACT_LEN(sizeof(u8)),
 	[RDMA_NLDEV_SYS_ATTR_NETNS_MODE] = NLA_POLICY_EXACT_LEN(sizeof(u8)),
 	[RDMA_NLDEV_ATTR_DEV_NAME] = STRING_OF(IB_DEVICE_NAME_MAX),
@@ -62,11 +84,22 @@ static const struct command *command_of(const struct nlmsghdr *header)
 					    ARRAY_SIZE(commands))];
 }
 
+/* Asks only where it matters, since security modules log each refusal. */
+static bool is_privileged(const struct sk_buff *skb, const struct nlmsghdr *header)
+{
+	const struct command *command = command_of(header);
+	bool has_keys = command->handle == ibc_nl_get_objects &&
+			(command->type == RDMA_RESTRACK_PD || command->type == RDMA_RESTRACK_MR);
+
+	return (command->flags & ADMIN || has_keys) && netlink_capable(skb, CAP_NET_ADMIN);
+}
+
 /* Parses a request and finds what it names. Whatever the result, request_end() follows. */
 static int request_begin(struct ibc_nl_request *request, const struct nlmsghdr *header)
 {
 	const struct nlattr *device, *port;
 
+	request->type = command_of(header)->type;
 	request->attrs = kmalloc_array(RDMA_NLDEV_ATTR_MAX, sizeof(*request->attrs), GFP_KERNEL);
 	if (!request->attrs)
 		return -ENOMEM;
@@ -146,11 +179,23 @@ static int dump_ports(struct ibc_nl_request *request, struct netlink_callback *c
 	return 0;
 }
 
+static int dump_objects(struct ibc_nl_request *request, struct netlink_callback *cb)
+{
+	int err;
+
+	if (!request->ibdev)
+		return -EINVAL;
+	request->cursor = &cb->args[0];
+	err = put_answer(request, cb->skb, cb->nlh, NLM_F_MULTI);
+	return err == -ENODATA ? 0 : err;
+}
+
 /* Called for each buffer of a dump, until it returns 0 or an error. */
 static int dump_some(struct sk_buff *reply, struct netlink_callback *cb)
 {
 	struct ibc_nl_request request = {
 		.net = sock_net(reply->sk),
+		.privileged = is_privileged(cb->skb, cb->nlh),
 		.extack = cb->extack,
 		.reply = reply,
 	};
@@ -196,7 +241,10 @@ static int receive_message(struct sk_buff *skb, struct nlmsghdr *header,
 	command = command_of(header);
 	if (!command->handle)
 		return -EOPNOTSUPP;
-	if (command->flags & ADMIN && !netlink_capable(skb, CAP_NET_ADMIN))
+	request.privileged = is_privileged(skb, header);
+	if (command->flags & ADMIN && !request.privileged &&
+	    !(command->flags & DELEGABLE && ibc_nl_delegates() &&
+	      netlink_net_capable(skb, CAP_NET_ADMIN)))
 		return -EPERM;
 
 	/* In a request that changes something, the same bits mean "replace" and "exclusive". */

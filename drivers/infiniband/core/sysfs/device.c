@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * /sys/class/infiniband/DEVICE. The class is not tagged by network namespace, so
- * every mount of sysfs shows every device.
- */
+/* The files of /sys/class/infiniband/DEVICE. */
 
 #include "sysfs.h"
 
@@ -74,15 +71,6 @@ static struct attribute *adapter_attrs[] = {
 	&dev_attr_node_desc.attr,
 	NULL
 };
-ATTRIBUTE_GROUPS(adapter);
 
-static int adapter_uevent(class_const struct device *dev, struct kobj_uevent_env *env)
-{
-	return add_uevent_var(env, "NAME=%s", dev_name(dev));
-}
-
-struct class ibc_class = {
-	.name = "infiniband",
-	.dev_groups = adapter_groups,
-	.dev_uevent = adapter_uevent,
-};
+static const struct attribute_group adapter_group = { .attrs = adapter_attrs };
+const struct attribute_group *ibc_device_groups[] = { &adapter_group, NULL };

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* /sys/class/infiniband/DEVICE/ports/PORT and all below it. */
 
+#include <linux/nsproxy.h>
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_sysfs.h>
 
+#include "core/gid/view.h"
 #include "sysfs.h"
 
 #define MAX_LIFESPAN_MS 10000
@@ -31,6 +33,11 @@ struct folder {
 static struct folder *folder_of(struct kobject *kobj)
 {
 	return container_of(kobj, struct folder, kobj);
+}
+
+struct ibc_port *ibc_port_of_folder(struct kobject *folder)
+{
+	return folder_of(folder)->port;
 }
 
 #define PORT_FILE(name, expression)							\
@@ -107,19 +114,25 @@ static struct attribute *port_attrs[] = {
 
 static const struct attribute_group port_group = { .attrs = port_attrs };
 
+static const struct ib_gid_attr *get_readers_gid(struct ibc_port *port, u32 index)
+{
+	return ibc_get_gid_in(port->ibdev, port->number, index, current->nsproxy->net_ns->net_cookie);
+}
+
 static ssize_t show_gid(struct ibc_port *port, u32 index, char *buf)
 {
-	union ib_gid gid;
+	const struct ib_gid_attr *attr = get_readers_gid(port, index);
+	ssize_t length = sysfs_emit(buf, "%pI6\n", IS_ERR(attr) ? &zgid : &attr->gid);
 
-	if (rdma_query_gid(port->ibdev, port->number, index, &gid))
-		gid = zgid;
-	return sysfs_emit(buf, "%pI6\n", &gid);
+	if (!IS_ERR(attr))
+		rdma_put_gid_attr(attr);
+	return length;
 }
 
 /* For an empty slot libibverbs expects EINVAL, from this file and the next. */
 static ssize_t show_gid_type(struct ibc_port *port, u32 index, char *buf)
 {
-	const struct ib_gid_attr *attr = rdma_get_gid_attr(port->ibdev, port->number, index);
+	const struct ib_gid_attr *attr = get_readers_gid(port, index);
 	bool routable;
 
 	if (IS_ERR(attr))
@@ -131,7 +144,7 @@ static ssize_t show_gid_type(struct ibc_port *port, u32 index, char *buf)
 
 static ssize_t show_gid_netdev(struct ibc_port *port, u32 index, char *buf)
 {
-	const struct ib_gid_attr *attr = rdma_get_gid_attr(port->ibdev, port->number, index);
+	const struct ib_gid_attr *attr = get_readers_gid(port, index);
 	struct net_device *ndev;
 	ssize_t length;
 
@@ -307,6 +320,7 @@ static int add_port(struct folder *ports, struct ibc_port *port)
 	err = PTR_ERR_OR_ZERO(folder) ?:
 	      sysfs_create_group(&folder->kobj, &port_group) ?:
 	      sysfs_create_groups(&folder->kobj, port->ibdev->ops.port_groups) ?:
+	      ibc_sysfs_add_pma(&folder->kobj) ?:
 	      add_gids(folder, sizes->gid_tbl_len);
 	if (!err && sizes->pkey_tbl_len)
 		err = add_table(folder, "pkeys", sizes->pkey_tbl_len, show_pkey);
@@ -315,9 +329,10 @@ static int add_port(struct folder *ports, struct ibc_port *port)
 	return err;
 }
 
-int ibc_sysfs_add_ports(struct ib_device *ibdev)
+int ibc_sysfs_add_ports(struct ib_core_device *face)
 {
-	struct folder *ports = folder_create(&ibdev->dev.kobj, "ports", NULL, 0, NULL);
+	struct folder *ports = folder_create(&face->dev.kobj, "ports", NULL, 0, NULL);
+	struct ib_device *ibdev = face->owner;
 	u32 number;
 
 	if (IS_ERR(ports))
@@ -330,11 +345,11 @@ int ibc_sysfs_add_ports(struct ib_device *ibdev)
 			return err;
 		}
 	}
-	ibc_device(ibdev)->ports_folder = &ports->kobj;
+	face->ports_kobj = &ports->kobj;
 	return 0;
 }
 
-void ibc_sysfs_remove_ports(struct ib_device *ibdev)
+void ibc_sysfs_remove_ports(struct ib_core_device *face)
 {
-	folder_destroy(folder_of(ibc_device(ibdev)->ports_folder));
+	folder_destroy(folder_of(face->ports_kobj));
 }

@@ -29,6 +29,19 @@ struct shca_interface *shca_interface_by_number(u32 number)
 	return xa_load(&by_number, number);
 }
 
+struct shca_interface *shca_interface_in(const struct shca_device *dev, u64 net)
+{
+	struct shca_interface *interface = shca_interface_of(dev->ndev);
+	unsigned long number;
+
+	if (interface && rtnl_dereference(interface->dev) == dev && (!net || interface->net == net))
+		return interface;
+	xa_for_each(&by_number, number, interface)
+		if (rtnl_dereference(interface->dev) == dev && interface->net == net)
+			return interface;
+	return NULL;
+}
+
 static struct shca_interface *add_interface(struct net_device *ndev)
 {
 	struct shca_interface *interface = kzalloc(sizeof(*interface), GFP_KERNEL);
@@ -37,6 +50,7 @@ static struct shca_interface *add_interface(struct net_device *ndev)
 	if (!interface)
 		return NULL;
 	interface->ndev = ndev;
+	interface->net = dev_net(ndev)->net_cookie;
 	if (xa_alloc_cyclic(&by_number, &interface->number, interface, xa_limit_31b, &next_number,
 			    GFP_KERNEL) >= 0) {
 		if (!rhashtable_insert_fast(&by_ndev, &interface->by_ndev, by_ndev_params))

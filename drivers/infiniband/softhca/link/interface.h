@@ -17,6 +17,7 @@ struct shca_outlet;
 /**
  * struct shca_interface - an interface, from when it is first served
  * @ndev: stays in one namespace for as long as it can be found here
+ * @net: the cookie of that namespace
  * @dev: its own adapter, or else the nearest one beneath it; null if there is none now
  * @number: what paths call it. Never 0, and not soon reused.
  * @listening: whether it counts as a user of its namespace's sockets
@@ -26,6 +27,7 @@ struct shca_outlet;
  */
 struct shca_interface {
 	struct net_device *ndev;
+	u64 net;
 	struct shca_device __rcu *dev;
 	u32 number;
 	bool listening;
@@ -36,6 +38,8 @@ struct shca_interface {
 
 struct shca_interface *shca_interface_of(const struct net_device *ndev);
 struct shca_interface *shca_interface_by_number(u32 number);
+/* One that @dev serves in a namespace, its own if it can; @net 0 is any. Needs RTNL. */
+struct shca_interface *shca_interface_in(const struct shca_device *dev, u64 net);
 
 /*
  * Hands @ndev to an adapter, or to none. Fails with -EADDRINUSE if its namespace's

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include "softhca/counters.h"
+#include "softhca/link/interface.h"
 #include "softhca/multicast.h"
 #include "softhca/qp.h"
 #include "dispatch.h"
@@ -48,9 +49,11 @@ static void dispatch_to_group(struct shca_device *dev, const struct shca_burst *
 			      const struct shca_path *from, struct shca_qp *requester)
 {
 	const struct hlist_head *members = shca_group_members(dev, &from->dgid);
+	const struct shca_interface *interface = shca_interface_by_number(from->interface);
 	struct shca_member *member;
 
-	if (!members || datagram->service != SHCA_UD || shca_burst_is_response(datagram)) {
+	if (!members || !interface || datagram->service != SHCA_UD ||
+	    shca_burst_is_response(datagram)) {
 		shca_count(dev, SHCA_DROP_NO_QP, datagram->packets);
 		return;
 	}
@@ -58,7 +61,8 @@ static void dispatch_to_group(struct shca_device *dev, const struct shca_burst *
 	hlist_for_each_entry_rcu(member, members, node) {
 		struct shca_burst copy = *datagram;
 
-		if (member->qp != requester || !requester->blocks_own_multicast)
+		if (member->net == interface->net &&
+		    (member->qp != requester || !requester->blocks_own_multicast))
 			dispatch_request(member->qp, &copy, from, requester);
 	}
 }

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "harness.h"
+#include "namespace.h"
 
 enum end { NEAR, FAR };
 
@@ -36,11 +36,13 @@ static inline const char *first_word(const char *path)
 
 static inline void end_gid(enum end end, uint8_t gid[16])
 {
+	int before = enter_namespace_of(end_device(end));
 	char path[128];
 
 	sprintf(path, "/sys/class/infiniband/%s/ports/1/gids/%d", end_device(end),
 		end_gid_index(end));
 	CHECK_EQ(inet_pton(AF_INET6, first_word(path), gid), 1);
+	leave_namespace(before);
 }
 
 #endif

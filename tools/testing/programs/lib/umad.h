@@ -55,12 +55,13 @@ static inline int node_number(enum end end)
 
 static inline int open_end(enum end end)
 {
+	int fd, before = enter_namespace_of(end_device(end));
 	char path[32];
-	int fd;
 
 	sprintf(path, "/dev/infiniband/umad%d", node_number(end));
 	fd = open(path, O_RDWR | O_NONBLOCK);
 	CHECK(fd >= 0);
+	leave_namespace(before);
 	return fd;
 }
 

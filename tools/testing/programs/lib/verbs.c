@@ -3,13 +3,22 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include "namespace.h"
 #include "verbs.h"
 
 struct ibv_context *open_device(const char *name)
 {
-	for (struct ibv_device **device = CHECK(ibv_get_device_list(NULL)); *device; device++)
-		if (!strcmp(ibv_get_device_name(*device), name))
-			return CHECK(ibv_open_device(*device));
+	int before = enter_namespace_of(name);
+	char *plain = strndupa(name, strcspn(name, "@"));
+
+	for (struct ibv_device **device = CHECK(ibv_get_device_list(NULL)); *device; device++) {
+		if (!strcmp(ibv_get_device_name(*device), plain)) {
+			struct ibv_context *context = CHECK(ibv_open_device(*device));
+
+			leave_namespace(before);
+			return context;
+		}
+	}
 	FAIL("there is no device %s", name);
 }
 

@@ -9,6 +9,7 @@
 
 #define ACCESS_ALL (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 
+/* In its network namespace: see namespace.h. */
 struct ibv_context *open_device(const char *name);
 /* A region over fresh, zeroed pages. */
 struct ibv_mr *new_region(struct ibv_pd *pd, size_t length, int access);

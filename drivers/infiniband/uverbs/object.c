@@ -110,7 +110,7 @@ static int empty_object(struct uverbs_file *file, struct uverbs_object *object,
 	if (err)
 		return err;
 	if (object->xrcd_handle)
-		atomic_dec(&object->xrcd_handle->members);
+		atomic_fetch_dec_release(&object->xrcd_handle->members);
 	ibc_cgroup_uncharge(&object->charge, file->device, RDMACG_RESOURCE_HCA_OBJECT);
 	/* The driver reports nothing more. */
 	uverbs_source_disconnect(&object->async);

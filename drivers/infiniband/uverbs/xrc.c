@@ -135,7 +135,8 @@ int uverbs_close_xrcd(struct uverbs_object *object, struct ib_udata *udata)
 	struct uverbs_domain *domain = object->domain;
 	int err = 0;
 
-	if (atomic_read(&object->members))
+	/* The last member has then finished with the domain. */
+	if (atomic_read_acquire(&object->members))
 		return -EBUSY;
 	mutex_lock(&domains_lock);
 	if (domain->handles > 1) {

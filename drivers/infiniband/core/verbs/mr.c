@@ -143,9 +143,13 @@ struct ib_mr *ibc_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
 		return successor;
 	}
 
-	(successor ?: mr)->iova = flags & IB_MR_REREG_TRANS ? region->iova : mr->iova;
-	(successor ?: mr)->length = flags & IB_MR_REREG_TRANS ? region->length : mr->length;
+	if (flags & IB_MR_REREG_TRANS) {
+		mr->iova = region->iova;
+		mr->length = region->length;
+	}
 	if (successor) {
+		successor->iova = mr->iova;
+		successor->length = mr->length;
 		WARN_ON_ONCE(ib_dereg_mr_user(mr, udata));
 		return list_mr(adopt_mr(successor, pd, IB_MR_TYPE_USER), udata);
 	}

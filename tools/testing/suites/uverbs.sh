@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # ib_uverbs and the verbs layer under the stock rxe driver, beside the stock core.
 
-# probe NAME ARGUMENT...: see modules/softhca_kverbs.c.
+# probe NAME ARGUMENT...: see modules/kverbs.c.
 probe() {
 	echo "$*" >/sys/module/softhca_kverbs/parameters/probe
 	cat /sys/module/softhca_kverbs/parameters/probe
@@ -83,3 +83,8 @@ adapter rxe_soft vb
 modprobe ib_uverbs
 cases softhca uverbs_raw /dev/infiniband/uverbs{0,1}
 cases softhca uverbs_objects softhca solo
+
+# The last case above has unloaded the driver.
+cases softhca uverbs_sharing solo
+use_core stock
+cases "softhca, stock core" uverbs_sharing solo

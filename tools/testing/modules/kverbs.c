@@ -9,18 +9,18 @@
 #include <linux/module.h>
 #include <linux/prandom.h>
 #include <rdma/ib_cache.h>
-#include <rdma/ib_verbs.h>
+
+#include "kverbs.h"
 
 #define QKEY		0x11111111
 #define RECEIVES	4
-#define PATIENCE	(20 * HZ)
 
 static char *device_name;
 module_param_named(device, device_name, charp, 0444);
 MODULE_PARM_DESC(device, "The adapter to use");
 
-static struct ib_device *device;
-static char answer[80];
+struct ib_device *device;
+char answer[80];
 
 /* Whatever a transition requires of some type, with each attribute added or left out. */
 static int probe_transitions(const char *arguments)
@@ -280,6 +280,7 @@ static int set_probe(const char *text, const struct kernel_param *parameter)
 		{ "pages", probe_pages },
 		{ "reply ", probe_reply },
 		{ "echo ", probe_echo },
+		{ "memory ", probe_memory },
 	};
 
 	answer[0] = '\0';

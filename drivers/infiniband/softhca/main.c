@@ -8,6 +8,7 @@
 #include "link/roce.h"
 #include "link/wire.h"
 #include "memory/fault.h"
+#include "memory/scatter.h"
 #include "netdev.h"
 
 struct workqueue_struct *shca_wq __read_mostly;
@@ -17,58 +18,65 @@ static struct rdma_link_ops link_ops = {
 	.newlink = shca_device_add,
 };
 
-static int __init shca_init(void)
+static int make_workqueue(void)
 {
-	int err;
-
 	/* Storage runs over these queues, so they must move when memory is short. */
 	shca_wq = alloc_workqueue("softhca", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!shca_wq)
-		return -ENOMEM;
+	return shca_wq ? 0 : -ENOMEM;
+}
+
+static void end_workqueue(void)
+{
+	destroy_workqueue(shca_wq);
+}
+
+/*
+ * Each needs only those before it. They allocate what they keep for each CPU, since
+ * all of a machine's modules share 8 KiB for static per-CPU data.
+ */
+static const struct stage {
+	int (*init)(void);
+	void (*exit)(void);
+} stages[] = {
+	{ shca_crc32_init, shca_crc32_exit },
+	{ shca_scatter_init, shca_scatter_exit },
+	{ shca_roce_receive_init, shca_roce_receive_exit },
+	{ NULL, shca_roce_send_exit },
+	{ shca_interfaces_init, shca_interfaces_exit },
+	{ make_workqueue, end_workqueue },
+	{ shca_fault_init, shca_fault_exit },
+	{ shca_roce_init, shca_roce_exit },
+	{ shca_netdev_init, shca_netdev_exit },
+};
+
+static void undo_stages(int count)
+{
+	while (count--)
+		stages[count].exit();
+}
+
+static int __init shca_init(void)
+{
+	int done, err;
 
 	shca_wire_init();
-	err = shca_fault_init();
-	if (err)
-		goto destroy_wq;
-	err = shca_crc32_init();
-	if (err)
-		goto exit_fault;
-	err = shca_interfaces_init();
-	if (err)
-		goto exit_crc32;
-	err = shca_roce_init();
-	if (err)
-		goto exit_interfaces;
-	err = shca_netdev_init();
-	if (err)
-		goto exit_roce;
+	for (done = 0; done < ARRAY_SIZE(stages); done++) {
+		err = stages[done].init ? stages[done].init() : 0;
+		if (err) {
+			undo_stages(done);
+			return err;
+		}
+	}
 
 	rdma_link_register(&link_ops);
 	return 0;
-
-exit_roce:
-	shca_roce_exit();
-exit_interfaces:
-	shca_interfaces_exit();
-exit_crc32:
-	shca_crc32_exit();
-exit_fault:
-	shca_fault_exit();
-destroy_wq:
-	destroy_workqueue(shca_wq);
-	return err;
 }
 
 static void __exit shca_exit(void)
 {
 	rdma_link_unregister(&link_ops);
 	ib_unregister_driver((enum rdma_driver_id)SOFTHCA_DRIVER_ID);
-	shca_netdev_exit();
-	shca_roce_exit();
-	shca_interfaces_exit();
-	shca_crc32_exit();
-	shca_fault_exit();
-	destroy_workqueue(shca_wq);
+	undo_stages(ARRAY_SIZE(stages));
 }
 
 module_init(shca_init);

@@ -36,6 +36,12 @@ unloads() {
 	test ! -e /sys/class/infiniband
 }
 
+# All of a machine's modules share 8 KiB of it.
+little_static_per_cpu_data() {
+	size -A "$built"/*.ko | awk '$1 == ".data..percpu" { sum += $2 }
+		END { print sum; exit !(sum > 0 && sum <= 256) }'
+}
+
 by_insmod() {
 	local module
 
@@ -84,6 +90,7 @@ stock_ones_are_refused() {
 }
 
 solo
+check "the modules leave the per-CPU reserve to others" little_static_per_cpu_data
 check "the modules load by insmod" by_insmod
 check "they unload while an adapter exists" unloads
 check "the modules load by modprobe" by_modprobe

@@ -19,6 +19,8 @@ DECLARE_PER_CPU(bool, shca_transmitting);
  */
 void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from);
 
+int shca_roce_receive_init(void);
+void shca_roce_receive_exit(void);
 /* Frees the pages that CPUs keep for trains. */
 void shca_roce_send_exit(void);
 

@@ -37,7 +37,18 @@ struct parser {
 	struct kvec piece[MAX_PIECES];
 };
 
-static DEFINE_PER_CPU(struct parser, parsers);
+static struct parser __percpu *parsers __read_mostly;
+
+int shca_roce_receive_init(void)
+{
+	parsers = alloc_percpu(struct parser);
+	return parsers ? 0 : -ENOMEM;
+}
+
+void shca_roce_receive_exit(void)
+{
+	free_percpu(parsers);
+}
 
 static void seek(struct parser *parser, u32 offset)
 {
@@ -209,7 +220,7 @@ static enum shca_counter check_packet(struct parser *parser, struct packet *pack
 void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from)
 {
 	u32 full_size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
-	struct parser *parser = this_cpu_ptr(&parsers);
+	struct parser *parser = this_cpu_ptr(parsers);
 	struct packet packet = {};
 	u32 offset = 0, index = 0;
 

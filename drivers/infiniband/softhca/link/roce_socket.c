@@ -329,5 +329,4 @@ void shca_roce_exit(void)
 {
 	dev_remove_pack(&roce_v1);
 	unregister_pernet_subsys(&net_ops);
-	shca_roce_send_exit();
 }

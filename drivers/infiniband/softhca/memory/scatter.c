@@ -14,8 +14,20 @@ struct pieces {
 };
 
 /* Two, because the local link scatters straight from a gather. */
-static DEFINE_PER_CPU(struct pieces, gathered);
-static DEFINE_PER_CPU(struct pieces, scattered);
+static struct workspace {
+	struct pieces gathered, scattered;
+} __percpu *workspaces __read_mostly;
+
+int shca_scatter_init(void)
+{
+	workspaces = alloc_percpu(struct workspace);
+	return workspaces ? 0 : -ENOMEM;
+}
+
+void shca_scatter_exit(void)
+{
+	free_percpu(workspaces);
+}
 
 static void release(struct pieces *pieces)
 {
@@ -106,7 +118,7 @@ static void release_fast_regions(struct pieces *pieces)
 
 int shca_gather_begin(const struct shca_extent *from, struct iov_iter *iter)
 {
-	struct pieces *pieces = this_cpu_ptr(&gathered);
+	struct pieces *pieces = this_cpu_ptr(&workspaces->gathered);
 	int err;
 
 	err = resolve(pieces, from, 0, from->length);
@@ -121,7 +133,7 @@ int shca_gather_begin(const struct shca_extent *from, struct iov_iter *iter)
 
 void shca_gather_end(void)
 {
-	release(this_cpu_ptr(&gathered));
+	release(this_cpu_ptr(&workspaces->gathered));
 }
 
 static void fill(struct pieces *pieces, struct iov_iter *iter, bool ends_message)
@@ -141,7 +153,7 @@ static void fill(struct pieces *pieces, struct iov_iter *iter, bool ends_message
 
 int shca_scatter(const struct shca_extent *to, struct iov_iter *iter, bool ends_message)
 {
-	struct pieces *pieces = this_cpu_ptr(&scattered);
+	struct pieces *pieces = this_cpu_ptr(&workspaces->scattered);
 	u32 done, length;
 	int err;
 
@@ -159,7 +171,7 @@ int shca_scatter(const struct shca_extent *to, struct iov_iter *iter, bool ends_
 
 int shca_word_begin(const struct shca_extent *extent, atomic64_t **word)
 {
-	struct pieces *pieces = this_cpu_ptr(&scattered);
+	struct pieces *pieces = this_cpu_ptr(&workspaces->scattered);
 	int err;
 
 	err = resolve(pieces, extent, 0, sizeof(**word));
@@ -177,5 +189,5 @@ int shca_word_begin(const struct shca_extent *extent, atomic64_t **word)
 
 void shca_word_end(void)
 {
-	release(this_cpu_ptr(&scattered));
+	release(this_cpu_ptr(&workspaces->scattered));
 }

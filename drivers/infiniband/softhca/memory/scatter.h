@@ -40,6 +40,9 @@ int shca_scatter(const struct shca_extent *to, struct iov_iter *iter, bool ends_
 int shca_word_begin(const struct shca_extent *extent, atomic64_t **word);
 void shca_word_end(void);
 
+int shca_scatter_init(void);
+void shca_scatter_exit(void);
+
 /* No status of a completion: the request waits for a page, and will be tried again. */
 #define SHCA_WC_PAGE_FAULT ((enum ib_wc_status)0x1f)
 

@@ -4,9 +4,7 @@
 #include <linux/random.h>
 
 #include "state.h"
-
-#define CREATE_TRACE_POINTS
-#include "cm/trace.h"
+#include "trace.h"
 
 #define IN(state)	CM_IN(state)
 #define IB_CM_SAME	CM_SAME_STATE

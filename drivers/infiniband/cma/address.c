@@ -155,14 +155,3 @@ sa_family_t cma_header_read(const struct cma_header *header, union ib_gid *sourc
 	ipv6_addr_set_v4mapped(cma_in6(destination)->s6_addr32[3], (struct in6_addr *)destination);
 	return AF_INET;
 }
-
-void cma_addr_to_ip(void *to, const struct sockaddr_storage *from)
-{
-	const struct sockaddr *addr = (const struct sockaddr *)from;
-	struct cma_host host = cma_addr_host(addr);
-	union any_addr ip = { .in6.sin6_family = addr->sa_family == AF_INET ? AF_INET : AF_INET6 };
-
-	cma_addr_set_host((struct sockaddr *)&ip, &host.gid, host.scope);
-	cma_addr_set_port((struct sockaddr *)&ip, 0, cma_addr_port(addr));
-	memcpy(to, &ip.in6, sizeof(ip.in6));
-}

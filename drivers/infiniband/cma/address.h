@@ -55,8 +55,6 @@ void cma_addr_set_port(struct sockaddr *addr, u16 space, u16 port);
 /* The port space that an id of @ps binds @addr in, or 0 if they do not go together. */
 u16 cma_addr_space(const struct sockaddr *addr, enum rdma_ucm_port_space ps);
 __be64 cma_service_id(u16 space, u16 port);
-/* For printing: writes a struct sockaddr_in6, or a sockaddr_in in its place. */
-void cma_addr_to_ip(void *to, const struct sockaddr_storage *from);
 
 /* Returns how many bytes it wrote: none for AF_IB. */
 size_t cma_header_write(void *data, const struct sockaddr *source,

@@ -67,7 +67,7 @@ struct cma_port {
 	u32 number;
 	/* Null for a port that we cannot use. */
 	const struct cma_link *link;
-	/* For new ids. Read and written without a lock. */
+	/* For new ids. They change under cma_devices_lock. */
 	enum ib_gid_type gid_type;
 	u8 tos;
 };
@@ -95,6 +95,8 @@ struct cma_id {
 	struct ibc_cm_user user;
 	struct pid *process;
 	const char *module;
+	/* Pays for the requests to a process's listener. */
+	struct mem_cgroup *memcg;
 
 	struct mutex handler_lock;
 	/* Runs cma_deliver(). Holds a reference while it is queued. */
@@ -227,6 +229,15 @@ int cma_qp_break(struct cma_id *id);
 
 /* multicast.c */
 void cma_leave_groups(struct cma_id *id);
+
+/* configfs.c */
+#ifdef CONFIG_INFINIBAND_ADDR_TRANS_CONFIGFS
+int cma_configfs_init(void);
+void cma_configfs_exit(void);
+#else
+static inline int cma_configfs_init(void) { return 0; }
+static inline void cma_configfs_exit(void) {}
+#endif
 
 /* roce.c */
 extern const struct cma_link cma_roce_link;

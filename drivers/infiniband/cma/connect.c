@@ -276,8 +276,10 @@ static void on_sidr_rep(struct cma_id *id, const struct ib_cm_event *from,
 static bool translate(struct cma_id *id, const struct ib_cm_event *from,
 		      struct rdma_cm_event *event)
 {
+	bool afterwards = from->event == IB_CM_TIMEWAIT_EXIT;
+
 	guard(mutex)(&id->lock);
-	if (!cma_is_in(id, from->event == IB_CM_TIMEWAIT_EXIT ? CMA_IN(DISCONNECT) : CMA_IN(CONNECT)))
+	if (!cma_is_in(id, afterwards ? CMA_IN(DISCONNECT) : CMA_IN(CONNECT)))
 		return false;
 
 	switch (from->event) {

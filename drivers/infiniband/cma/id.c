@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Making and destroying ids, and their options. */
 
+#include <linux/memcontrol.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 
@@ -74,7 +75,7 @@ struct cma_id *cma_id_create_child(struct cma_id *listener, enum ib_qp_type qp_t
 {
 	const struct rdma_cm_id *parent = &listener->public;
 	struct cma_id *id = create_id(cma_net(listener), parent->event_handler, parent->context,
-				      parent->ps, qp_type, GFP_KERNEL);
+				      parent->ps, qp_type, GFP_KERNEL_ACCOUNT);
 
 	if (id) {
 		id->user = listener->user;
@@ -88,6 +89,7 @@ static void free_id(struct kref *kref)
 {
 	struct cma_id *id = container_of(kref, struct cma_id, kref);
 
+	mem_cgroup_put(id->memcg);
 	put_pid(id->process);
 	put_net(cma_net(id));
 	kfree(id);

@@ -4,6 +4,10 @@
  * device hears all requests, so one that is added later needs no setting up.
  */
 
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+#include <rdma/rdma_cm_ib.h>
+
 #include "state.h"
 
 /* A REQ or a SIDR_REQ. */
@@ -35,6 +39,8 @@ int rdma_listen(struct rdma_cm_id *public, int backlog)
 	if (error)
 		return error;
 	cma_step(id, CMA_LISTEN);
+	if (id->process)
+		id->memcg = get_mem_cgroup_from_mm(current->mm);
 	if (!id->port)
 		cma_list_everywhere(id);
 	return 0;
@@ -50,8 +56,9 @@ static const union ib_gid *own_gid(const struct request *request)
 static bool stands_for(const struct request *request, const union ib_gid *ip,
 		       const union ib_gid *gid)
 {
-	return cma_gid_equal(ip, gid) ||
-	       (cma_gid_is_loopback(ip) && cma_gid_equal(own_gid(request), &request->back.grh.dgid));
+	bool from_itself = cma_gid_equal(own_gid(request), &request->back.grh.dgid);
+
+	return cma_gid_equal(ip, gid) || (from_itself && cma_gid_is_loopback(ip));
 }
 
 static int read_request(struct request *request, struct ib_cm_id *cm_id,
@@ -62,7 +69,8 @@ static int read_request(struct request *request, struct ib_cm_id *cm_id,
 	struct rdma_dev_addr addr = {};
 
 	request->port = &dev->ports[request->back.port_num];
-	if (!request->port->link || request->port->link->describe(request->back.grh.sgid_attr, &addr))
+	if (!request->port->link ||
+	    request->port->link->describe(request->back.grh.sgid_attr, &addr))
 		return -ENODEV;
 	request->key = (struct cma_port_key){ addr.net, (u16)(service_id >> 16), (u16)service_id };
 	request->ifindex = addr.bound_dev_if;
@@ -84,7 +92,8 @@ static bool is_addressed(const struct cma_binding *binding, const struct request
 	if (host->scope && host->scope != request->ifindex)
 		return false;
 	if (binding->family == AF_IB)
-		return cma_gid_is_any(&host->gid) || stands_for(request, &host->gid, own_gid(request));
+		return cma_gid_is_any(&host->gid) ||
+		       stands_for(request, &host->gid, own_gid(request));
 	if (!request->family || (binding->one_family && binding->family != request->family))
 		return false;
 	return cma_gid_is_any(&host->gid) || cma_gid_equal(&host->gid, &request->ip);
@@ -96,7 +105,8 @@ static bool take_listener(struct cma_binding *binding, void *context)
 	const struct request *request = context;
 
 	/* A listener's port does not change while it has its binding. */
-	if (!is_addressed(binding, request) || (listener->port && listener->port != request->port) ||
+	if (!is_addressed(binding, request) ||
+	    (listener->port && listener->port != request->port) ||
 	    !rdma_dev_access_netns(request->port->dev->ibdev, cma_net(listener)))
 		return false;
 	kref_get(&listener->kref);
@@ -115,13 +125,15 @@ static void set_addresses(struct cma_id *id, const struct request *request, bool
 	source->sa_family = by_gid ? AF_IB : request->family;
 	destination->sa_family = source->sa_family;
 	cma_addr_set_host(source, by_gid ? &id->gid : &request->ip, request->ifindex);
-	cma_addr_set_host(destination, by_gid ? &id->peer_gid : &request->peer_ip, request->ifindex);
+	cma_addr_set_host(destination, by_gid ? &id->peer_gid : &request->peer_ip,
+			  request->ifindex);
 	cma_addr_set_port(source, request->key.space, request->key.port);
 	if (by_gid) {
 		((struct sockaddr_ib *)source)->sib_pkey = pkey;
 		((struct sockaddr_ib *)destination)->sib_pkey = pkey;
 	} else {
-		cma_addr_set_port(destination, request->key.space, ntohs(request->header->source_port));
+		cma_addr_set_port(destination, request->key.space,
+				  ntohs(request->header->source_port));
 	}
 }
 
@@ -168,6 +180,9 @@ static int take_request(struct cma_id *id, const struct request *request, bool b
 	ibc_cm_set_user(cm_id, &id->user);
 
 	if (cma_is_datagram(id)) {
+		/* The way back, for a server that has the first word. */
+		event->param.ud.ah_attr = request->back;
+		event->param.ud.qkey = RDMA_UDP_QKEY;
 		event->param.ud.private_data = cm_event->private_data + skip;
 		event->param.ud.private_data_len = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE - skip;
 	} else {
@@ -234,8 +249,14 @@ static int route_request(struct request *request, struct ib_cm_id *cm_id,
 
 	listener = container_of(binding, struct cma_id, binding);
 	mutex_lock(&listener->handler_lock);
-	verdict = still_listens(listener) ? hand_over(listener, request, cm_id, cm_event) :
-		  refuse(cm_id, cm_event);
+	if (still_listens(listener)) {
+		struct mem_cgroup *own = set_active_memcg(listener->memcg);
+
+		verdict = hand_over(listener, request, cm_id, cm_event);
+		set_active_memcg(own);
+	} else {
+		verdict = refuse(cm_id, cm_event);
+	}
 	mutex_unlock(&listener->handler_lock);
 	cma_id_put(listener);
 	return verdict;

@@ -19,8 +19,13 @@ static int __init cma_init(void)
 	error = cma_devices_init();
 	if (error)
 		goto exit_neighbours;
+	error = cma_configfs_init();
+	if (error)
+		goto exit_devices;
 	return 0;
 
+exit_devices:
+	cma_devices_exit();
 exit_neighbours:
 	cma_neighbours_exit();
 destroy_wq:
@@ -31,6 +36,7 @@ module_init(cma_init);
 
 static void __exit cma_exit(void)
 {
+	cma_configfs_exit();
 	cma_devices_exit();
 	cma_neighbours_exit();
 	destroy_workqueue(cma_wq);

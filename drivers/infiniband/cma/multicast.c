@@ -26,7 +26,9 @@ int ibc_cma_join(struct rdma_cm_id *public, struct ibc_cma_group *group,
 {
 	struct rdma_cm_event event = {
 		.event = RDMA_CM_EVENT_MULTICAST_JOIN,
-		.param.ud = { .private_data = group, .qp_num = IB_MULTICAST_QPN, .qkey = RDMA_UDP_QKEY },
+		.param.ud.private_data = group,
+		.param.ud.qp_num = IB_MULTICAST_QPN,
+		.param.ud.qkey = RDMA_UDP_QKEY,
 	};
 	struct cma_id *id = to_cma_id(public);
 

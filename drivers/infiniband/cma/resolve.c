@@ -144,6 +144,7 @@ static int start_addr_query(struct cma_id *id, const struct sockaddr *source,
 			    const struct sockaddr *destination, unsigned long timeout_ms)
 {
 	int error = bind_for(id, source, destination);
+	const struct cma_host *own = &id->binding.host;
 	struct cma_host peer;
 
 	if (error)
@@ -151,10 +152,10 @@ static int start_addr_query(struct cma_id *id, const struct sockaddr *source,
 	memmove(cma_destination(id), destination, ibc_cma_addr_size(destination));
 	peer = cma_addr_host(destination);
 	/* As for a socket, the wildcard means ourselves. */
-	if (cma_gid_is_any(&peer.gid) && cma_gid_is_any(&id->binding.host.gid))
+	if (cma_gid_is_any(&peer.gid) && cma_gid_is_any(&own->gid))
 		cma_addr_set_loopback(cma_destination(id));
 	else if (cma_gid_is_any(&peer.gid))
-		cma_addr_set_host(cma_destination(id), &id->binding.host.gid, id->binding.host.scope);
+		cma_addr_set_host(cma_destination(id), &own->gid, own->scope);
 
 	/* Programs expect to hear of a missing route at once, and of a missing adapter later. */
 	id->outcome = find_peer(id);

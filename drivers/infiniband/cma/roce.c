@@ -35,12 +35,13 @@ static const struct ib_gid_attr *roce_find_source(const struct cma_port *port,
 						  const struct net *net,
 						  const struct cma_host *host)
 {
-	struct wanted_source wanted = { READ_ONCE(port->gid_type), net, host ? host->scope : 0 };
+	struct wanted_source wanted = { port->gid_type, net, host ? host->scope : 0 };
 	struct ib_device *ibdev = port->dev->ibdev;
 	const struct ib_gid_attr *entry;
 
 	if (host) {
-		entry = rdma_find_gid_by_filter(ibdev, &host->gid, port->number, is_wanted, &wanted);
+		entry = rdma_find_gid_by_filter(ibdev, &host->gid, port->number, is_wanted,
+						&wanted);
 		return IS_ERR(entry) ? NULL : entry;
 	}
 	for (int i = 0; i < ibdev->port_data[port->number].immutable.gid_tbl_len; i++) {
@@ -71,7 +72,8 @@ static int roce_describe(const struct ib_gid_attr *entry, struct rdma_dev_addr *
 	addr->dev_type = ARPHRD_ETHER;
 	addr->network = RDMA_NETWORK_ROCE_V1;
 	if (entry->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP)
-		addr->network = cma_gid_is_ipv4(&entry->gid) ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
+		addr->network = cma_gid_is_ipv4(&entry->gid) ? RDMA_NETWORK_IPV4 :
+				RDMA_NETWORK_IPV6;
 	ib_addr_set_pkey(addr, IB_DEFAULT_PKEY_FULL);
 	return PTR_ERR_OR_ZERO(ndev);
 }
@@ -84,7 +86,8 @@ static u8 tos_of(const struct cma_id *id)
 /* @attr borrows the id's reference to the source GID. */
 static void aim_at(struct cma_id *id, union ib_gid *gid, struct rdma_ah_attr *attr)
 {
-	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = id->port->number };
+	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE };
+	attr->port_num = id->port->number;
 	rdma_move_grh_sgid_attr(attr, gid, 0, IPV6_DEFAULT_HOPLIMIT, tos_of(id),
 				cma_dev_addr(id)->sgid_attr);
 }

@@ -2,9 +2,7 @@
 /* The life of an id. The steps of a connection itself are the CM's. */
 
 #include "state.h"
-
-#define CREATE_TRACE_POINTS
-#include "cma/trace.h"
+#include "trace.h"
 
 static const struct {
 	unsigned long from;

@@ -7,16 +7,13 @@
 
 #include <linux/tracepoint.h>
 
-#include "cm/trace_names.h"
 #include "cma/cma.h"
 
-#define CMA_TRACE_STATES(X) \
-	X(IBC_CM_, IDLE) X(IBC_CM_, ADDR_BOUND) X(IBC_CM_, LISTEN) X(IBC_CM_, ADDR_QUERY) \
-	X(IBC_CM_, ADDR_RESOLVED) X(IBC_CM_, ROUTE_QUERY) X(IBC_CM_, ROUTE_RESOLVED) \
-	X(IBC_CM_, CONNECT) X(IBC_CM_, DISCONNECT) X(IBC_CM_, DEVICE_REMOVAL) \
-	X(IBC_CM_, DESTROYING)
+#define CMA_TRACE_NAME_SIZE	24
 
-CMA_TRACE_STATES(TRACE_VALUE)
+void cma_trace_state(char *name, enum ibc_cm_state state);
+/* Writes a struct sockaddr_in6, or a sockaddr_in in its place. */
+void cma_trace_address(void *to, const struct sockaddr_storage *from);
 
 TRACE_EVENT(rdma_cm_step,
 	TP_PROTO(const struct cma_id *id, enum ibc_cm_state next),
@@ -25,20 +22,19 @@ TRACE_EVENT(rdma_cm_step,
 		__field(u32, id)
 		__array(u8, source, sizeof(struct sockaddr_in6))
 		__array(u8, destination, sizeof(struct sockaddr_in6))
-		__field(u8, state)
-		__field(u8, next)
+		__array(char, state, CMA_TRACE_NAME_SIZE)
+		__array(char, next, CMA_TRACE_NAME_SIZE)
 	),
 	TP_fast_assign(
 		__entry->id = id->serial;
-		cma_addr_to_ip(__entry->source, &id->public.route.addr.src_addr);
-		cma_addr_to_ip(__entry->destination, &id->public.route.addr.dst_addr);
-		__entry->state = id->state;
-		__entry->next = next;
+		cma_trace_address(__entry->source, &id->public.route.addr.src_addr);
+		cma_trace_address(__entry->destination, &id->public.route.addr.dst_addr);
+		cma_trace_state(__entry->state, id->state);
+		cma_trace_state(__entry->next, next);
 	),
 	TP_printk("id=%u src=%pISpc dst=%pISpc %s -> %s",
-		  __entry->id, __entry->source, __entry->destination,
-		  TRACE_NAME_OF(__entry->state, CMA_TRACE_STATES),
-		  TRACE_NAME_OF(__entry->next, CMA_TRACE_STATES))
+		  __entry->id, __entry->source, __entry->destination, __entry->state,
+		  __entry->next)
 );
 
 TRACE_EVENT(rdma_cm_event,
@@ -47,13 +43,13 @@ TRACE_EVENT(rdma_cm_event,
 	TP_STRUCT__entry(
 		__field(u32, id)
 		__field(u32, qpn)
-		__array(char, event, 24)
+		__array(char, event, CMA_TRACE_NAME_SIZE)
 		__field(int, status)
 	),
 	TP_fast_assign(
 		__entry->id = id->serial;
 		__entry->qpn = READ_ONCE(id->qp_num);
-		strscpy_pad(__entry->event, rdma_event_msg(event->event), sizeof(__entry->event));
+		strscpy_pad(__entry->event, rdma_event_msg(event->event), CMA_TRACE_NAME_SIZE);
 		__entry->status = event->status;
 	),
 	TP_printk("id=%u qpn=%u %s, status %d",

@@ -111,7 +111,7 @@ static int run(const struct ucma_command *command, struct ucma_call *call)
 	struct ucma_file *file = call->filp->private_data;
 	int error;
 
-	/* A bad address must not cost the caller an event, or leave it an id that it cannot name. */
+	/* A bad address must not cost the caller an event, or the handle of a new id. */
 	call->out_size = min(call->hdr.out, command->out.whole);
 	if (fault_in_writeable(response, call->out_size))
 		return -EFAULT;

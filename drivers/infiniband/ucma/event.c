@@ -75,9 +75,9 @@ static int handle_request(struct ucma_id *listener, struct rdma_cm_id *cm,
 
 	if (READ_ONCE(listener->event_count) >= listener->backlog)
 		return -ENOMEM;
-	event = kzalloc(sizeof(*event), GFP_KERNEL);
+	event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT);
 	if (event)
-		event->child = ucma_id_alloc(GFP_KERNEL);
+		event->child = ucma_id_alloc();
 	if (!event || !event->child) {
 		kfree(event);
 		return -ENOMEM;

@@ -23,7 +23,8 @@ static int join(struct ucma_id *id, struct ucma_call *call, u64 uid, const void 
 	if (id->group_count >= UCMA_MAX_GROUPS)
 		return -ENOBUFS;
 	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
-	if (!group || xa_alloc(&ucma_groups, &group->handle, id, xa_limit_31b, GFP_KERNEL_ACCOUNT)) {
+	if (!group ||
+	    xa_alloc(&ucma_groups, &group->handle, id, xa_limit_31b, GFP_KERNEL_ACCOUNT)) {
 		kfree(group);
 		return -ENOMEM;
 	}
@@ -43,7 +44,8 @@ int ucma_join(struct ucma_id *id, struct ucma_call *call)
 {
 	const struct rdma_ucm_join_mcast *in = &call->in.join;
 
-	if (!ucma_has_size(&in->addr, in->addr_size) || in->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
+	if (!ucma_has_size(&in->addr, in->addr_size) ||
+	    in->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return -EINVAL;
 	return join(id, call, in->uid, &in->addr,
 		    in->join_flags == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER);

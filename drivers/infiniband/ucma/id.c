@@ -9,9 +9,9 @@
 DEFINE_XARRAY_ALLOC(ucma_ids);
 
 /* No command finds the id before it has a file. */
-struct ucma_id *ucma_id_alloc(gfp_t gfp)
+struct ucma_id *ucma_id_alloc(void)
 {
-	struct ucma_id *id = kzalloc(sizeof(*id), gfp);
+	struct ucma_id *id = kzalloc(sizeof(*id), GFP_KERNEL_ACCOUNT);
 
 	if (!id)
 		return NULL;
@@ -19,7 +19,7 @@ struct ucma_id *ucma_id_alloc(gfp_t gfp)
 	mutex_init(&id->lock);
 	INIT_LIST_HEAD(&id->groups);
 	INIT_LIST_HEAD(&id->events);
-	if (!xa_alloc(&ucma_ids, &id->handle, id, xa_limit_31b, gfp))
+	if (!xa_alloc(&ucma_ids, &id->handle, id, xa_limit_31b, GFP_KERNEL_ACCOUNT))
 		return id;
 	kfree(id);
 	return NULL;
@@ -129,7 +129,7 @@ int ucma_create_id(struct ucma_file *file, struct ucma_call *call)
 	else if (in->ps != RDMA_PS_IB)
 		return -EINVAL;
 
-	id = ucma_id_alloc(GFP_KERNEL_ACCOUNT);
+	id = ucma_id_alloc();
 	if (!id)
 		return -ENOMEM;
 	id->uid = in->uid;

@@ -128,7 +128,7 @@ ssize_t ucma_write(struct file *filp, const char __user *buffer, size_t length, 
 /* id.c */
 extern struct xarray ucma_ids;
 
-struct ucma_id *ucma_id_alloc(gfp_t gfp);
+struct ucma_id *ucma_id_alloc(void);
 void ucma_id_enter_file(struct ucma_id *id, struct ucma_file *file);
 void ucma_id_discard(struct ucma_id *id);
 struct ucma_id *ucma_id_lock(struct xarray *table, struct ucma_file *file, u32 handle);

@@ -56,12 +56,13 @@ static int take_objects(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 {
 	struct ibv_qp *ibqp = &qp->ibv;
 
+	/* An XRC target has no use for a PD, but librdmacm reads it back. */
+	ibqp->pd = GIVEN(attr, PD, pd);
 	if (attr->qp_type == IBV_QPT_XRC_RECV) {
 		qp->xrcd = to_xrcd(GIVEN(attr, XRCD, xrcd));
 		return qp->xrcd ? 0 : EINVAL;
 	}
 
-	ibqp->pd = GIVEN(attr, PD, pd);
 	ibqp->send_cq = attr->send_cq;
 	if (!ibqp->pd)
 		return EINVAL;
@@ -123,7 +124,7 @@ static int create_in_kernel(struct qp *qp, struct ibv_qp_init_attr_ex *attr,
 		   IN64(CREATE_QP_TYPE, attr->qp_type),
 		   IN(CREATE_QP_CAP, caps),
 		   IN32(CREATE_QP_FLAGS, flags),
-		   HANDLE(CREATE_QP_PD_HANDLE, HANDLE_OF(ibqp->pd)),
+		   HANDLE(CREATE_QP_PD_HANDLE, qp->xrcd ? NO_HANDLE : HANDLE_OF(ibqp->pd)),
 		   HANDLE(CREATE_QP_XRCD_HANDLE, HANDLE_OF(qp->xrcd)),
 		   HANDLE(CREATE_QP_SEND_CQ_HANDLE, HANDLE_OF(ibqp->send_cq)),
 		   HANDLE(CREATE_QP_RECV_CQ_HANDLE, HANDLE_OF(ibqp->recv_cq)),

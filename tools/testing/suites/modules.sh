@@ -3,7 +3,7 @@
 # Loading and unloading.
 
 built=$SOFTHCA_BUILD/ours/lib/modules/$(uname -r)/updates
-ours=(ib_core ib_uverbs ib_umad ib_cm ib_ucm softhca)
+ours=(ib_core ib_uverbs ib_umad ib_cm ib_ucm rdma_cm rdma_ucm softhca)
 
 # Out-of-tree modules carry the taint O.
 is_ours() {
@@ -45,7 +45,7 @@ little_static_per_cpu_data() {
 by_insmod() {
 	local module
 
-	modprobe -a udp_tunnel ip6_udp_tunnel
+	modprobe -a configfs udp_tunnel ip6_udp_tunnel
 	for module in "${ours[@]}"; do
 		insmod "$built/$module.ko"
 	done
@@ -53,7 +53,7 @@ by_insmod() {
 }
 
 by_modprobe() {
-	modprobe -a softhca ib_umad ib_ucm
+	modprobe -a softhca ib_umad ib_ucm rdma_ucm
 	everything_works
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What storage protocols do with memory, on an RC QP that is its own peer. The
+ * What storage protocols do with memory, between two RC QPs of one PD. The
  * "far" pages are reached through a fast registration, and the "near" ones by rdma_rw.
  */
 
@@ -25,7 +25,7 @@ struct waiter {
 struct rig {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	struct ib_qp *qp;
+	struct ib_qp *qp, *peer;
 	struct ib_mr *mr;
 	struct waiter sent, received;
 	struct rnd_state seed;
@@ -63,13 +63,13 @@ static u32 roll(struct rig *rig, u32 least, u32 most)
 	return least + prandom_u32_state(&rig->seed) % (most - least + 1);
 }
 
-static int connect_to_itself(struct ib_qp *qp, int gid_index)
+static int connect_qp(struct ib_qp *qp, const struct ib_qp *peer, int gid_index)
 {
 	const struct ib_gid_attr *gid = rdma_get_gid_attr(qp->device, 1, gid_index);
 	struct ib_qp_attr attr = {
 		.qp_state = IB_QPS_INIT, .port_num = 1, .qp_access_flags = REMOTE_ACCESS,
-		.path_mtu = IB_MTU_1024, .dest_qp_num = qp->qp_num, .timeout = 18, .retry_cnt = 7,
-		.max_rd_atomic = 4, .max_dest_rd_atomic = 4,
+		.path_mtu = IB_MTU_1024, .dest_qp_num = peer->qp_num, .timeout = 18,
+		.retry_cnt = 7, .max_rd_atomic = 4, .max_dest_rd_atomic = 4,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 },
 	};
 	int err;
@@ -130,7 +130,7 @@ static int invalidate_by_send(struct rig *rig)
 		.opcode = IB_WR_SEND_WITH_INV,
 		.ex.invalidate_rkey = rig->mr->rkey,
 	};
-	int result = ib_post_recv(rig->qp, &receive, NULL) ?: execute(rig, &send) ?:
+	int result = ib_post_recv(rig->peer, &receive, NULL) ?: execute(rig, &send) ?:
 		     await(&rig->received);
 
 	if (result)
@@ -318,12 +318,13 @@ static int with_region(struct rig *rig, const struct scenario *scenario)
 	rig->mr = ib_mr_pool_get(qp, &qp->rdma_mrs);
 	result = ib_mr_pool_get(qp, &qp->rdma_mrs) ? -EPROTO : scenario->run(rig);
 	ib_drain_qp(qp);
+	ib_drain_qp(rig->peer);
 	ib_mr_pool_put(qp, &qp->rdma_mrs, rig->mr);
 	ib_mr_pool_destroy(qp, &qp->rdma_mrs);
 	return result;
 }
 
-static int with_qp(struct rig *rig, int gid_index, const struct scenario *scenario)
+static int with_qps(struct rig *rig, int gid_index, const struct scenario *scenario)
 {
 	struct ib_qp_init_attr attr = {
 		.qp_type = IB_QPT_RC,
@@ -336,10 +337,15 @@ static int with_qp(struct rig *rig, int gid_index, const struct scenario *scenar
 	int result;
 
 	rig->qp = ib_create_qp(rig->pd, &attr);
-	if (IS_ERR(rig->qp))
-		return PTR_ERR(rig->qp);
-	result = connect_to_itself(rig->qp, gid_index) ?: with_region(rig, scenario);
-	ib_destroy_qp(rig->qp);
+	attr.cap = (struct ib_qp_cap){ 1, 2, 1, 1 };
+	rig->peer = ib_create_qp(rig->pd, &attr);
+	result = PTR_ERR_OR_ZERO(rig->qp) ?: PTR_ERR_OR_ZERO(rig->peer) ?:
+		 connect_qp(rig->qp, rig->peer, gid_index) ?:
+		 connect_qp(rig->peer, rig->qp, gid_index) ?: with_region(rig, scenario);
+	if (!IS_ERR(rig->peer))
+		ib_destroy_qp(rig->peer);
+	if (!IS_ERR(rig->qp))
+		ib_destroy_qp(rig->qp);
 	return result;
 }
 
@@ -360,7 +366,7 @@ static int with_rig(int gid_index, const struct scenario *scenario)
 	rig->pd = ib_alloc_pd(device, 0);
 	rig->cq = ib_cq_pool_get(device, DEPTH, 0, IB_POLL_SOFTIRQ);
 	result = PTR_ERR_OR_ZERO(rig->pd) ?: PTR_ERR_OR_ZERO(rig->cq) ?:
-		 with_qp(rig, gid_index, scenario);
+		 with_qps(rig, gid_index, scenario);
 	if (!IS_ERR(rig->cq))
 		ib_cq_pool_put(rig->cq, DEPTH);
 	if (!IS_ERR(rig->pd))

@@ -39,12 +39,16 @@ crosses() {
 	test $(($(cable_bytes) - before)) -ge $(($1 << 20))
 }
 
-# Sizes on both sides of what travels inside a command, in unaligned buffers too.
+content() {
+	dd if="$1" iflag=direct bs=1M count=$DISK_MB status=none || echo "cannot read $1"
+}
+
+# verify_disk DISK BACKING_DISK: with sizes on both sides of what travels inside a command.
 verify_disk() {
 	fio --name=verify --filename="$1" --direct=1 --ioengine=libaio --iodepth=16 \
-		--rw=randwrite --bsrange=512-256k --iomem_align=512 --size="${DISK_MB}m" \
+		--rw=randwrite --bsrange=512-256k --iomem_align=512 --minimal --size="${DISK_MB}m" \
 		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --randseed="$RANDOM"
-	cmp "$2" <(dd if="$1" iflag=direct bs=1M count=$DISK_MB status=none)
+	cmp <(content "$1") <(content "$2")
 }
 
 # memory SCENARIO: see modules/kverbs_memory.c.
@@ -106,6 +110,7 @@ nvme_disk() {
 
 # nvme_connect ADDRESS OPTION...: a loaded machine must not miss a keep-alive.
 nvme_connect() {
+	nvme_disconnect
 	nvme_to "$1" connect -n $NQN --keep-alive-tmo=120 --queue-size=32 "${@:2}"
 	eventually nvme_disk
 }
@@ -201,8 +206,7 @@ start_nfs_server() {
 	mount -t tmpfs export /run/export
 	mount -t nfsd nfsd /proc/fs/nfsd
 	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check "*:/run/export"
-	# On its way out it signals its whole process group.
-	setsid rpc.mountd --foreground -N 2 -N 3 2>/dev/null &
+	rpc.mountd --foreground -N 2 -N 3 2>/dev/null &
 	mountd=$!
 	rpc.nfsd -N 3 --rdma=20049 --grace-time 10 4
 	echo Y >/proc/fs/nfsd/v4_end_grace
@@ -264,7 +268,8 @@ iser_verifies() {
 
 	echo "InitiatorName=${IQN%:*}:host" >/etc/iscsi/initiatorname.iscsi
 	echo 'node.conn[0].timeo.noop_out_interval = 0' >/etc/iscsi/iscsid.conf
-	iscsid --foreground &
+	# On its way out it signals its whole process group.
+	setsid iscsid --foreground &
 	"${node[@]}" -o new
 	"${node[@]}" --login
 	eventually iscsi_disk

@@ -15,21 +15,6 @@
 #define RC_OPS		(SEND_OPS | IBV_QP_EX_WITH_RDMA_WRITE | \
 			 IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_RDMA_READ)
 
-static struct ibv_qp *try_extended_qp(uint64_t ops)
-{
-	struct ibv_qp_init_attr_ex attr = {
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.send_ops_flags = ops,
-		.qp_type = options.type,
-		.pd = a.pd,
-		.send_cq = a.send_cq,
-		.recv_cq = a.recv_cq,
-		.cap = a.cap,
-	};
-
-	return ibv_create_qp_ex(a.context, &attr);
-}
-
 /* Connects the pair, with an extended QP at end a. */
 static struct ibv_qp_ex *connect_extended(uint64_t ops)
 {

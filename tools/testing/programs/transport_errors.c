@@ -9,16 +9,6 @@
 
 #include "lib/pair.h"
 
-static void reconnect(void)
-{
-	/* Clear of any packet that is still on its way. */
-	options.psn += 0x1000;
-	end_set_state(&a, IBV_QPS_RESET);
-	end_set_state(&b, IBV_QPS_RESET);
-	end_bring_to(&a, IBV_QPS_RTS);
-	end_bring_to(&b, IBV_QPS_RTS);
-}
-
 static void expect_traffic(void)
 {
 	end_receive(&b, 0, 100);
@@ -45,7 +35,7 @@ static void expect_no_access(uint64_t addr, uint32_t length, uint32_t rkey)
 		CHECK_EQ(end_state(&a), IBV_QPS_ERR);
 		CHECK_EQ(end_state(&b), IBV_QPS_ERR);
 		CHECK(!memchr(a.bytes, 0, length) && all_zero(b.bytes, options.bytes));
-		reconnect();
+		pair_reconnect();
 	}
 }
 
@@ -88,7 +78,7 @@ TEST(a_qp_without_remote_access_refuses)
 	end_send(&a, IBV_WR_RDMA_WRITE, 0, 8);
 	EXPECT_WC(a.send_cq, IBV_WC_REM_INV_REQ_ERR);
 	CHECK_EQ(end_next_event(&b), IBV_EVENT_QP_REQ_ERR);
-	reconnect();
+	pair_reconnect();
 	end_send(&a, IBV_WR_RDMA_READ, 0, 8);
 	EXPECT_WC(a.send_cq, IBV_WC_REM_INV_REQ_ERR);
 }
@@ -123,7 +113,7 @@ TEST(memory_that_is_not_writable_takes_nothing)
 	EXPECT_WC(b.recv_cq, IBV_WC_LOC_PROT_ERR);
 	EXPECT_WC(a.send_cq, IBV_WC_REM_OP_ERR);
 
-	reconnect();
+	pair_reconnect();
 	end_send(&b, IBV_WR_RDMA_READ, 0, 100);
 	EXPECT_WC(b.send_cq, IBV_WC_LOC_PROT_ERR);
 	CHECK(all_zero(b.bytes, 100));
@@ -241,7 +231,7 @@ TEST(a_reset_forgets_what_was_posted)
 	pair_connect();
 	end_send(&a, IBV_WR_SEND, 1, 8);
 	end_receive(&a, 1, 8);
-	reconnect();
+	pair_reconnect();
 	expect_traffic();
 	end_set_state(&a, IBV_QPS_ERR);
 	expect_no_completion(a.send_cq, 20);
@@ -427,7 +417,7 @@ TEST(noise_in_the_rings_harms_their_owner_alone)
 		scribble_on_rings();
 		ring_doorbell(&b);
 		ring_doorbell(&a);
-		reconnect();
+		pair_reconnect();
 	}
 	pair_connect();
 	expect_traffic();

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# rdma-core's own test suite, as Debian packages it.
+
+# shellcheck source=tools/testing/guest/programs.sh
+. "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
+
+theirs=$SOFTHCA_TOP/build/rdma-core-tests
+
+# Prints the skipped tests that no pattern in the first column of the manual's tables matches.
+unexplained_skips() {
+	local patterns
+
+	# shellcheck disable=SC2016
+	patterns=$(sed "/^## $1/q" "$SOFTHCA_TOP/Documentation/rdma-core-tests.md" |
+		cut -sd '|' -f 2 | grep -o '`test_[^`]*`' | sed 's/`//g; s/\./\\./g; s/\*/.*/g')
+	awk '/^skip / { sub(/^[^:]*: /, ""); print $1 }' results | grep -vxE "$patterns" || true
+}
+
+# run_their_suite STACK AT_LEAST SECTION: the manual explains skips up to that section.
+run_their_suite() {
+	use_stack "$1"
+	adapter "${prefix}0" solo
+	eventually gid_index "${prefix}0" 198.51.100.1
+	PYTHONPATH=$theirs:$theirs/tests /usr/bin/python3 \
+		"$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" "$1" \
+		--dev "${prefix}0" --gid "$(gid_index "${prefix}0" 198.51.100.1)" | tee results
+	[ ! "$TEST_ONLY" ] || return 0
+
+	check "$1: all 171 tests ran" same "$(grep -cE '^(ok|not ok|skip) ' results)" 171
+	check "$1: at least $2 passed" test "$(grep -c '^ok ' results)" -ge "$2"
+	check "$1: the manual explains each skip" same "$(unexplained_skips "$3")" ""
+}
+
+solo
+echo 16 >/proc/sys/vm/nr_hugepages
+run_their_suite softhca 145 "With the stock"
+if thorough; then
+	run_their_suite "stock core" 145 "With the stock"
+	run_their_suite "stock provider" 100 Running
+fi

@@ -5,7 +5,6 @@
 #include "trace.h"
 
 #define CQ_FLAGS (IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION | IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN)
-#define USER_WC_FLAGS (IB_WC_GRH | IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE | IB_WC_IP_CSUM_OK)
 
 static struct shca_cq *to_cq(struct ib_cq *ibcq)
 {
@@ -15,6 +14,14 @@ static struct shca_cq *to_cq(struct ib_cq *ibcq)
 static size_t entry_size(const struct shca_cq *cq)
 {
 	return cq->user ? sizeof(struct softhca_cqe) : sizeof(struct ib_wc);
+}
+
+/* libibverbs has the kernel's third and fourth flags the other way round. */
+static u32 user_flags(int flags)
+{
+	return (flags & (IB_WC_GRH | IB_WC_WITH_IMM)) |
+	       (flags & IB_WC_WITH_INVALIDATE ? BIT(3) : 0) |
+	       (flags & IB_WC_IP_CSUM_OK ? BIT(2) : 0);
 }
 
 static void write_user_entry(struct shca_cq *cq, const struct shca_completion *done)
@@ -30,7 +37,7 @@ static void write_user_entry(struct shca_cq *cq, const struct shca_completion *d
 		.ex.imm_data = wc->ex.imm_data,
 		.qp_num = done->qp_num,
 		.src_qp = wc->src_qp,
-		.wc_flags = wc->wc_flags & USER_WC_FLAGS,
+		.wc_flags = user_flags(wc->wc_flags),
 		.sl = wc->sl,
 		.port_num = SHCA_PORT,
 	};

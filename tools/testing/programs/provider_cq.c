@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/pair.h"
 
@@ -179,14 +180,18 @@ TEST(a_qp_that_is_reset_or_destroyed_takes_its_completions_along)
 /* Flushing is the cheapest way to a completion. */
 static void flush_a_million(struct end *end)
 {
-	struct ibv_recv_wr *bad, *list = CHECK(calloc(LIST, sizeof(*list)));
+	struct ibv_recv_wr *rest, *list = CHECK(calloc(LIST, sizeof(*list)));
+	int err;
 
 	end_set_state(end, IBV_QPS_ERR);
 	for (int i = 0; i < MILLION; i++) {
 		list[i % LIST].wr_id = i;
 		list[i % LIST].next = (i + 1) % LIST ? &list[i % LIST + 1] : NULL;
-		if ((i + 1) % LIST == 0)
-			CHECK_EQ(ibv_post_recv(end->qp, list, &bad), 0);
+		if ((i + 1) % LIST)
+			continue;
+		/* A worker does the flushing, and the queue may be full meanwhile. */
+		for (rest = list; (err = ibv_post_recv(end->qp, rest, &rest)); usleep(1000))
+			CHECK_EQ(err, ENOMEM);
 	}
 }
 
@@ -199,16 +204,15 @@ static void *write_until_resized(void *count)
 	for (; *written < WRITES || !__atomic_load_n(&resized, __ATOMIC_RELAXED); ++*written) {
 		end_send(&a, IBV_WR_RDMA_WRITE, *written % 1000, 8);
 		if (*written >= WRITES)
-			nanosleep(&(struct timespec){ .tv_nsec = 3000000 }, NULL);
+			usleep(3000);
 	}
 	return NULL;
 }
 
 TEST(a_million_completions_survive_resizing_under_traffic)
 {
-	int written = 0, seen = 0, found;
+	int written = 0, completed = 0, flushed = 0;
 	struct end filler, unused;
-	struct ibv_wc wc[64];
 	pthread_t writer;
 
 	pair_create();
@@ -226,11 +230,14 @@ TEST(a_million_completions_survive_resizing_under_traffic)
 	__atomic_store_n(&resized, true, __ATOMIC_RELAXED);
 	CHECK_EQ(pthread_join(writer, NULL), 0);
 
-	while ((found = ibv_poll_cq(a.send_cq, ARRAY_SIZE(wc), wc))) {
-		for (int i = 0; i < found; i++, seen++) {
-			CHECK_EQ(wc[i].status, seen < MILLION ? IBV_WC_WR_FLUSH_ERR : 0);
-			CHECK_EQ(wc[i].wr_id, seen < MILLION ? seen : (seen - MILLION) % 1000);
-		}
+	/* The two QPs' completions mingle, but each QP's are in order. */
+	while (flushed < MILLION || completed < written) {
+		struct ibv_wc wc;
+
+		if (!ibv_poll_cq(a.send_cq, 1, &wc))
+			wc = next_completion(a.send_cq);
+		CHECK_EQ(wc.status, wc.qp_num == a.qp->qp_num ? 0 : IBV_WC_WR_FLUSH_ERR);
+		CHECK_EQ(wc.wr_id, wc.status ? flushed++ : completed++ % 1000);
 	}
-	CHECK_EQ(seen, MILLION + written);
+	expect_no_completion(a.send_cq, 20);
 }

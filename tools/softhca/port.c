@@ -14,11 +14,8 @@
 #include "port.h"
 
 #define CLASS		"/sys/class/infiniband_mad"
-/* The header of a MAD has one byte for the index. */
-#define GID_INDICES	256
 
-/* A line without its end. False if the file is missing or has no value. */
-static bool read_line(const char *folder, const char *name, char *line, size_t size)
+bool read_line(const char *folder, const char *name, char *line, size_t size)
 {
 	char path[PATH_MAX];
 	FILE *file;

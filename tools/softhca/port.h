@@ -6,6 +6,9 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
+/* An address vector, or the header of a MAD, has one byte for the index. */
+#define GID_INDICES 256
+
 struct port {
 	char device[64];
 	unsigned int number;
@@ -18,6 +21,9 @@ struct route {
 	unsigned int gid_index;
 	struct in6_addr source, destination;
 };
+
+/* A line without its end. False if the file is missing or has no value. */
+bool read_line(const char *folder, const char *name, char *line, size_t size);
 
 /* Those of @device, or of all if it is NULL, that have @number, or any if it is 0. */
 size_t find_umad_ports(const char *device, unsigned int number, struct port **ports);

@@ -58,19 +58,7 @@ static int shca_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, 
 	return SHCA_COUNTERS;
 }
 
-/* Exporters label the counters with these two, and some skip a device without them. */
-static ssize_t model_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "softhca\n");
-}
-
-static struct device_attribute hca_type = __ATTR(hca_type, 0444, model_show, NULL);
-static struct device_attribute board_id = __ATTR(board_id, 0444, model_show, NULL);
-static struct attribute *model_attrs[] = { &hca_type.attr, &board_id.attr, NULL };
-static const struct attribute_group model_group = { .attrs = model_attrs };
-
 const struct ib_device_ops shca_counter_ops = {
-	.device_group = &model_group,
 	.process_mad = shca_process_mad,
 	.alloc_hw_port_stats = shca_alloc_stats,
 	.get_hw_stats = shca_get_stats,

@@ -223,6 +223,7 @@ static const struct ib_device_ops shca_device_ops = {
 	.dealloc_driver = shca_dealloc_driver,
 	.dealloc_pd = shca_dealloc_pd,
 	.dealloc_ucontext = shca_release_ucontext,
+	.device_group = &shca_sysfs_group,
 	.disassociate_ucontext = shca_release_ucontext,
 	.get_link_layer = shca_get_link_layer,
 	.get_port_immutable = shca_get_port_immutable,

@@ -10,6 +10,9 @@ int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev);
 void shca_netdev_confirm(struct shca_device *dev);
 void shca_netdev_unbind(struct shca_device *dev);
 
+/* sysfs.c */
+extern const struct attribute_group shca_sysfs_group;
+
 int shca_netdev_init(void);
 void shca_netdev_exit(void);
 

@@ -179,12 +179,12 @@ static uint64_t add_optional_opcodes(struct qp *qp, uint64_t wanted)
 	};
 	struct ibv_device_attr_ex device;
 
-	if (!(wanted & (WITH_ATOMIC_WRITE | WITH_FLUSH)) || !(qp->sq.opcodes & FETCHES) ||
+	if (!(wanted & library_builder_flags()) || !(qp->sq.opcodes & FETCHES) ||
 	    ibv_query_device_ex(qp->ibv.context, NULL, &device))
 		return wanted;
 
 	for (size_t i = 0; i < sizeof(optional) / sizeof(*optional); i++) {
-		if (wanted & optional[i].flag &&
+		if (wanted & library_builder_flags() & optional[i].flag &&
 		    device.device_cap_flags_ex & optional[i].capability) {
 			qp->sq.opcodes |= 1U << optional[i].opcode;
 			wanted &= ~optional[i].flag;
@@ -198,7 +198,6 @@ int offer_builders(struct qp *qp, uint64_t wanted)
 	if (add_optional_opcodes(qp, wanted) & ~(uint64_t)send_opcodes(qp->ibv.qp_type))
 		return EOPNOTSUPP;
 
-	qp->library.features |= LIBRARY_QP_EXTENDED;
 	qp->library.ex = (struct ibv_qp_ex){
 		.qp_base = qp->ibv,
 		.wr_start = wr_start,
@@ -221,7 +220,6 @@ int offer_builders(struct qp *qp, uint64_t wanted)
 		.wr_set_inline_data = wr_set_inline_data,
 		.wr_set_inline_data_list = wr_set_inline_data_list,
 	};
-	OFFER_ATOMIC_WRITE(&qp->library.ex, wr_atomic_write);
-	OFFER_FLUSH(&qp->library.ex, wr_flush);
+	library_extend_qp(&qp->library, (any_op[]){ (any_op)wr_atomic_write, (any_op)wr_flush });
 	return 0;
 }

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * What we need of libibverbs' private ABI 34, for which it installs no header. All
+ * What we need of libibverbs' private ABI, for which it installs no header. All
  * that depends on the release of rdma-core is here and in release.c.
  */
 #ifndef PROVIDER_RELEASE_H
 #define PROVIDER_RELEASE_H
 
 #include <infiniband/verbs.h>
+
+typedef void (*any_op)(void);
 
 struct library_mr {
 	struct ibv_mr ibv;
@@ -15,41 +17,36 @@ struct library_mr {
 	int access;
 };
 
+/* What later releases appended to ibv_qp_ex: wr_atomic_write, then wr_flush. */
+#define OPTIONAL_BUILDERS	2
+
 struct library_qp {
-	struct ibv_qp_ex ex;
-	uint32_t features;
-	void *xrc_domain;
+	union {
+		struct ibv_qp_ex ex;
+		struct {
+			char common[offsetof(struct ibv_qp_ex, wr_abort) + sizeof(any_op)];
+			/* The builders that the library knows, its features, an XRC domain. */
+			union {
+				any_op builder;
+				uint32_t features;
+			} tail[OPTIONAL_BUILDERS + 2];
+		};
+	};
 };
 
 /* The feature that ibv_qp_to_qp_ex() asks for. */
 #define LIBRARY_QP_EXTENDED	(1 << 1)
 
-/* Operations that later releases added; rules.mk probes for them. */
+/* The header that we are built with may be older than these. */
 #define WR_FLUSH		14
 #define WR_ATOMIC_WRITE		15
+#define WITH_FLUSH		(1 << 11)
+#define WITH_ATOMIC_WRITE	(1 << 12)
 #define DEVICE_FLUSH_GLOBAL	(1ULL << 38)
 #define DEVICE_ATOMIC_WRITE	(1ULL << 40)
 
-#ifdef HAVE_WR_ATOMIC_WRITE
-#define WITH_ATOMIC_WRITE		IBV_QP_EX_WITH_ATOMIC_WRITE
-#define OFFER_ATOMIC_WRITE(ex, builder)	((ex)->wr_atomic_write = (builder))
-#else
-#define WITH_ATOMIC_WRITE		0
-#define OFFER_ATOMIC_WRITE(ex, builder)	((void)(ex), (void)(builder))
-#endif
-
-#ifdef HAVE_WR_FLUSH
-#define WITH_FLUSH			IBV_QP_EX_WITH_FLUSH
-#define OFFER_FLUSH(ex, builder)	((ex)->wr_flush = (builder))
-#else
-#define WITH_FLUSH			0
-#define OFFER_FLUSH(ex, builder)	((void)(ex), (void)(builder))
-#endif
-
-#define OP_SLOTS		76
+#define OP_SLOTS		93
 #define MATCH_BY_DRIVER_ID	3
-
-typedef void (*any_op)(void);
 
 struct library_match {
 	void *unused_data;
@@ -72,17 +69,16 @@ struct library_driver {
 	const struct library_match *matches;
 	void *unused_static_providers;
 	any_op unused_match;
-	struct verbs_context *(*open)(struct ibv_device *device, int fd, void *private);
-	struct verbs_context *(*import)(struct ibv_device *device, int fd);
+	/* These two return the library's verbs_context. */
+	void *(*open)(struct ibv_device *device, int fd, void *private);
+	void *(*import)(struct ibv_device *device, int fd);
 	struct library_device *(*new_device)(void *sysfs);
 	void (*free_device)(void *device);
 };
 
-void verbs_register_driver_34(const struct library_driver *driver);
-/* Closes @fd if it fails. @offset is that of the verbs_context in the @size bytes. */
-void *_verbs_init_and_alloc_context(struct ibv_device *device, int fd, size_t size, void *offset,
-				    uint32_t driver_id);
-void verbs_set_ops(struct verbs_context *context, const any_op ops[OP_SLOTS]);
-void verbs_uninit_context(struct verbs_context *context);
+/* Those of WITH_ATOMIC_WRITE and WITH_FLUSH for which the library has a builder. */
+uint64_t library_builder_flags(void);
+/* Makes ibv_qp_to_qp_ex() accept @qp, whose other builders are set. */
+void library_extend_qp(struct library_qp *qp, const any_op builders[OPTIONAL_BUILDERS]);
 
 #endif

@@ -14,8 +14,12 @@ BENCH ?=
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
-# The driver alone. Our core has the stock core's module names, and installing it
-# would take that away from every other RDMA driver of the machine.
+# A kernel that our core does not build for still gets the driver.
+dkms_modules:
+	$(MAKE) modules || $(MAKE) CORE=stock modules
+
+# The driver alone. Our core has the stock core's module names, and needs the rules
+# that DKMS installs.
 modules_install:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) CORE=stock modules
 	$(MAKE) -C $(KDIR) M=$(CURDIR) CORE=stock modules_install
@@ -26,15 +30,18 @@ tools:
 tools_install:
 	$(MAKE) -C tools install DESTDIR=$(if $(DESTDIR),$(abspath $(DESTDIR)))
 
+deb:
+	@scripts/build-deb build/deb
+
 dependencies:
 	@tools/testing/dependencies
 
 demo: dependencies
 	@tools/testing/demo/run $(firstword $(KERNELS))
 
-test-all: KERNELS = $(ALL_KERNELS)
+test-all: KERNELS = $(ALL_KERNELS) 7
 test test-all: dependencies
-	@tools/testing/run $(if $(filter test-all,$@),-a) -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
+	@tools/testing/run $(if $(filter test-all,$@),-ac) -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
 
 lint: KERNELS = $(ALL_KERNELS)
 lint: dependencies
@@ -51,4 +58,5 @@ clean:
 	find drivers -type f \( -name '*.ko' -o -name '*.o' -o -name '*.mod' -o -name '*.mod.c' \
 		-o -name '.*.cmd' -o -name modules.order \) -delete
 
-.PHONY: modules modules_install tools tools_install dependencies demo test test-all lint shell bench clean
+.PHONY: modules dkms_modules modules_install tools tools_install deb
+.PHONY: dependencies demo test test-all lint shell bench clean

@@ -9,5 +9,7 @@ install: install-command
 install-command: $(O)/softhca/softhca
 	install -D -t $(DESTDIR)$(BINDIR) $<
 	install -D -m 644 -t $(DESTDIR)$(MANDIR)/man1 $(wildcard softhca/man/*.1)
+	install -D -m 644 -t $(DESTDIR)$(MANDIR)/man7 $(wildcard softhca/man/*.7)
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) softhca/softhca@.service
 
 .PHONY: install-command

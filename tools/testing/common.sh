@@ -70,9 +70,10 @@ show_progress() {
 	((files < 10)) || echo >&2
 }
 
-# kbuild KERNEL_DIRECTORY ARGUMENT...
+# kbuild KERNEL_DIRECTORY ARGUMENT...: with the compiler of the kernel's own system.
 kbuild() {
-	make --no-print-directory -j"$(nproc)" -C "$@" 2>&1 | show_progress
+	in_system "$(readlink "${1%/*}/system")" \
+		make --no-print-directory -j"$(nproc)" -C "$@" 2>&1 | show_progress
 }
 
 # Kbuild writes beside the source, so each build has a DIRECTORY of links to it.
@@ -81,9 +82,9 @@ link_sources() {
 
 	mkdir -p "$1"
 	find "$1" -xtype l -delete
-	(cd "$top" && find Kbuild scripts include drivers tools/testing -type f \
+	(cd "$top" && find Kbuild dkms.conf scripts include drivers tools/testing -type f \
 		\( -name '*.[ch]' ! -name '*.mod.c' -o -name 'Kbuild*' -o -name '*.mk' \
-		-o -path 'scripts/*' \) -print0) |
+		-o -name dkms.conf -o -path 'scripts/*' \) -print0) |
 		while IFS= read -rd '' file; do
 			[ "$1/$file" -ef "$top/$file" ] && continue
 			mkdir -p "$1/$(dirname "$file")"
@@ -110,3 +111,32 @@ linux_source() (
 	fi >&2
 	echo "$dir"
 )
+
+# release_in ROOT VERSION: the release of that system's Linux VERSION.
+release_in() {
+	basename "$(compgen -G "$1/lib/modules/$2.*")"
+}
+
+# as_root COMMAND...: with mounts of its own; for an ordinary user, in a user namespace.
+as_root() {
+	if [ "$EUID" = 0 ]; then
+		unshare --mount "$@"
+	else
+		unshare --map-auto --map-root-user --mount "$@"
+	fi
+}
+
+# in_system ROOT COMMAND...: runs in another system, which sees the checkout and the
+# cache where we do. ROOT is one of guest/debian's, or empty for this machine.
+in_system() {
+	[ "$1" ] || {
+		"${@:2}"
+		return
+	}
+	# shellcheck disable=SC2016
+	as_root bash -ec 'root=$1
+		for dir in /dev /proc "$2" "$3"; do
+			mount --rbind --mkdir "$dir" "$root$dir"
+		done
+		exec chroot "$root" env LC_ALL=C TMPDIR=/tmp "${@:4}"' - "$1" "$top" "$cache" "${@:2}"
+}

@@ -83,5 +83,6 @@ module_init(shca_init);
 module_exit(shca_exit);
 
 MODULE_DESCRIPTION("Software RDMA adapter");
+MODULE_VERSION(SHCA_VERSION);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("softhca");

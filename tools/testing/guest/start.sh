@@ -6,9 +6,16 @@
 export PATH=/usr/sbin:/usr/bin:/usr/lib/softhca/tests HOME=/run LC_ALL=C
 export SOFTHCA_TOP=$top SOFTHCA_BUILD=$top/build/$version
 ulimit -l unlimited
-ip link set lo up
-cp -r --remove-destination "$top/build/root/." /
-mount --bind "$SOFTHCA_BUILD/ours/lib/modules" /lib/modules
+if [ ! "$system" ]; then
+	ip link set lo up
+	[ -d "$SOFTHCA_BUILD/root" ] && built=$SOFTHCA_BUILD/root || built=$top/build/root
+	cp -r --remove-destination "$built/." /
+	mount --bind "$SOFTHCA_BUILD/ours/lib/modules" /lib/modules
+elif [ $$ = 1 ]; then
+	# systemd comes back to this file when it has booted.
+	install -D -m 644 -t /run/systemd/system "$top/tools/testing/guest/script.service"
+	exec /lib/systemd/systemd --unit=script.service --show-status=no
+fi
 [ ! "$shared" ] || mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 shared /mnt
 cd /run || exit
 

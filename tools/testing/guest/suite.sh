@@ -75,6 +75,17 @@ refused() {
 	matches "$output" "$pattern"
 }
 
+# use_rdma_core PREFIX: its libraries and programs replace Debian's. Our provider stays.
+use_rdma_core() {
+	export PATH=$1/bin:$PATH LD_LIBRARY_PATH=$1/lib
+	rm -r "$1/etc/libibverbs.d"
+	ln -s /etc/libibverbs.d "$1/etc"
+	# Debian's other providers are not for this release.
+	find /etc/libibverbs.d -type f ! -name softhca.driver ! -name rxe.driver -delete
+	check "programs use $(basename "$(realpath "$1/lib/libibverbs.so.1")")" \
+		matches "$(ldd /usr/lib/softhca/tests/provider_posting)" "$1/lib/libibverbs"
+}
+
 run_suite() {
 	set -e
 	trap 'echo "# the suite stopped before its end"; exit 1' EXIT

@@ -18,6 +18,8 @@
 #include "port.h"
 
 #define CORE_PARAMETERS	"/sys/module/ib_core/parameters"
+#define CORE_CHOOSER	"/usr/lib/softhca/load-core"
+#define CORE_CHOICE	"/run/softhca/core"
 #define ROCE_PORT	4791
 /* The usual defaults, up to this one, are too small for MPI or UCX. */
 #define SMALL_MEMLOCK	(64 << 20)
@@ -101,6 +103,21 @@ static bool file_contains(const char *path, const char *word)
 	return found;
 }
 
+/* The chooser leaves a line with the core that it loaded, and one with the reason. */
+static void report_choice(void)
+{
+	FILE *file = fopen(CORE_CHOICE, "r");
+	char core[16], reason[256];
+
+	if (file && fscanf(file, "%15s %255[^\n]", core, reason) == 2 &&
+	    !strcmp(core, core_is_ours() ? "softhca" : "stock"))
+		printf("Chosen because: %s\n", reason);
+	else if (exists(CORE_CHOOSER))
+		puts("Chosen because: it was loaded by the initramfs, by hand, or before softhca was installed");
+	if (file)
+		fclose(file);
+}
+
 static void report_modules(void)
 {
 	static const char *const modules[] = {
@@ -116,6 +133,7 @@ static void report_modules(void)
 	printf("Core: %s; adapters are %s\n", core_is_ours() ? "softhca's" : "the kernel's own",
 	       file_says(CORE_PARAMETERS, "netns_mode", "Y") ? "shared by all network namespaces" :
 							       "exclusive to a network namespace");
+	report_choice();
 	for (size_t i = 0; i < sizeof(modules) / sizeof(*modules); i++)
 		if (is_loaded(modules[i]))
 			list = text("%s %s", list, modules[i]);

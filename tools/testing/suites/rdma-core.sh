@@ -5,7 +5,9 @@
 # shellcheck source=tools/testing/guest/programs.sh
 . "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
 
-theirs=$SOFTHCA_TOP/build/rdma-core-tests
+# Debian 13 has release 56's; the count of tests and the manual's skips are those of 44.
+theirs=/opt/rdma-core-tests release=56
+[ -d $theirs ] || theirs=$SOFTHCA_TOP/build/rdma-core-tests release=44
 
 # Prints the skipped tests that no pattern in the first column of the manual's tables matches.
 unexplained_skips() {
@@ -27,8 +29,9 @@ run_their_suite() {
 		--dev "${prefix}0" --gid "$(gid_index "${prefix}0" 198.51.100.1)" | tee results
 	[ ! "$TEST_ONLY" ] || return 0
 
-	check "$1: all 171 tests ran" same "$(grep -cE '^(ok|not ok|skip) ' results)" 171
 	check "$1: at least $2 passed" test "$(grep -c '^ok ' results)" -ge "$2"
+	[ $release = 44 ] || return 0
+	check "$1: all 171 tests ran" same "$(grep -cE '^(ok|not ok|skip) ' results)" 171
 	check "$1: the manual explains each skip" same "$(unexplained_skips "$3")" ""
 }
 

@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 
 #include "device.h"
+#include "security.h"
 
 struct queued_event {
 	struct list_head entry;
@@ -36,8 +37,10 @@ static void deliver(struct ibc_device *device, struct ib_event *event)
 	struct ib_event_handler *handler;
 
 	/* If the port cannot be read the old values stay, and the news is still worth telling. */
-	if (changes_cached_state(event))
+	if (changes_cached_state(event)) {
 		ibc_port_refresh(ibc_port(event->device, event->element.port_num));
+		ibc_security_review(event->device);
+	}
 
 	down_read(&device->handlers_lock);
 	list_for_each_entry(handler, &device->handlers, list)

@@ -28,8 +28,10 @@ static const struct {
 	{ ibc_namespaces_init, ibc_namespaces_exit },
 	{ ibc_devices_init, ibc_devices_exit },
 	{ ibc_gid_trackers_init, ibc_gid_trackers_exit },
+	{ ibc_security_init, ibc_security_exit },
 	{ ibc_verbs_init, ibc_verbs_exit },
 	{ ibc_mad_init, ibc_mad_exit },
+	{ ibc_sa_init, ibc_sa_exit },
 	{ ibc_netlink_init, ibc_netlink_exit },
 };
 

@@ -20,11 +20,17 @@ void ibc_devices_exit(void);
 int ibc_gid_trackers_init(void);
 void ibc_gid_trackers_exit(void);
 
+int ibc_security_init(void);
+void ibc_security_exit(void);
+
 int ibc_verbs_init(void);
 void ibc_verbs_exit(void);
 
 int ibc_mad_init(void);
 void ibc_mad_exit(void);
+
+int ibc_sa_init(void);
+void ibc_sa_exit(void);
 
 int ibc_netlink_init(void);
 void ibc_netlink_exit(void);

@@ -14,6 +14,7 @@
 #include <linux/rhashtable.h>
 
 #include "command.h"
+#include "core/security.h"
 #include "core/verbs/user.h"
 #include "xrc.h"
 
@@ -223,6 +224,7 @@ int uverbs_open_qp(struct uverbs_call *call)
 	const struct ib_uverbs_open_qp *request = &call->request.open_qp;
 	struct uverbs_object *object;
 	struct ib_xrcd *xrcd;
+	int err;
 
 	if (request->qp_type != IB_QPT_XRC_TGT)
 		return -EINVAL;
@@ -234,13 +236,14 @@ int uverbs_open_qp(struct uverbs_call *call)
 
 	down_write(&xrcd->tgt_qps_rwsem);
 	object->qp = xa_load(&xrcd->tgt_qps, request->qpn);
-	if (object->qp)
+	err = object->qp ? ibc_security_share_qp(object->qp, object) : -EINVAL;
+	if (!err)
 		add_handle(object->qp, object);
 	up_write(&xrcd->tgt_qps_rwsem);
 
 	call->response.create_qp.base.qp_handle = object->handle;
 	call->response.create_qp.base.qpn = request->qpn;
-	return object->qp ? 0 : -EINVAL;
+	return err;
 }
 
 int uverbs_close_target(struct uverbs_object *object)
@@ -258,6 +261,7 @@ int uverbs_close_target(struct uverbs_object *object)
 			kfree(target);
 		}
 	} else {
+		ibc_security_unshare_qp(object->qp, object);
 		spin_lock_irq(&target->events_lock);
 		list_del(&object->in_target);
 		spin_unlock_irq(&target->events_lock);

@@ -107,12 +107,15 @@ struct ib_mad_agent *mad_agent_add(struct mad_qp *qp, const struct ib_mad_agent 
 	INIT_LIST_HEAD(&agent->sends);
 	refcount_set(&agent->holds, 1);
 	init_completion(&agent->released);
+	err = ibc_security_add_agent(&agent->public);
+	if (err)
+		goto free;
 
 	/* Cyclic, so that a late reply does not find its agent's successor. */
 	err = xa_alloc_cyclic_irq(&qp->agents, &agent->public.hi_tid, NULL, HI_TIDS,
 				  &qp->next_hi_tid, GFP_KERNEL);
 	if (err < 0)
-		goto free;
+		goto remove_label;
 	err = publish(qp, agent);
 	if (err)
 		goto release_tid;
@@ -120,6 +123,8 @@ struct ib_mad_agent *mad_agent_add(struct mad_qp *qp, const struct ib_mad_agent 
 
 release_tid:
 	xa_erase_irq(&qp->agents, agent->public.hi_tid);
+remove_label:
+	ibc_security_remove_agent(&agent->public);
 free:
 	kfree(agent);
 	return ERR_PTR(err);
@@ -189,6 +194,7 @@ void ib_unregister_mad_agent(struct ib_mad_agent *public)
 
 	mad_agent_release(agent);
 	wait_for_completion(&agent->released);
+	ibc_security_remove_agent(public);
 	kfree(agent);
 }
 EXPORT_SYMBOL(ib_unregister_mad_agent);

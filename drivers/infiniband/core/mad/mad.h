@@ -25,6 +25,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
+#include "core/security.h"
 #include "exports.h"
 
 #define MAD_SEND_SLOTS		128

@@ -103,6 +103,11 @@ static void refuse(struct mad_qp *qp, struct mad_recv *recv)
 	mad_reply(qp, recv, &packet->mad);
 }
 
+static bool may_see(struct mad_agent *agent, const struct mad_recv *recv)
+{
+	return !ibc_security_check_mad(&agent->public, recv->wc.pkey_index);
+}
+
 /* Takes over @recv. The result has a message if there is one to deliver. */
 static struct delivery route(struct mad_qp *qp, struct mad_recv *recv, bool may_refuse)
 {
@@ -111,6 +116,8 @@ static struct delivery route(struct mad_qp *qp, struct mad_recv *recv, bool may_
 	bool rmpp = ibc_mad_is_rmpp(&recv->packet.mad);
 	struct delivery to = {};
 
+	if (send && !may_see(send->agent, recv))
+		send = NULL;
 	if (send && send->buf.seg_count && is_rmpp_control(&recv->packet)) {
 		rmpp_steer_send(send, recv);
 		kfree(recv);
@@ -124,6 +131,8 @@ static struct delivery route(struct mad_qp *qp, struct mad_recv *recv, bool may_
 	if (!to.agent) {
 		if (may_refuse)
 			refuse(qp, recv);
+		mad_drop(qp, recv, IBC_MAD_UNMATCHED);
+	} else if (!to.request && !may_see(to.agent, recv)) {
 		mad_drop(qp, recv, IBC_MAD_UNMATCHED);
 	} else if (rmpp && ib_mad_kernel_rmpp_agent(&to.agent->public)) {
 		to.message = rmpp_receive(to.agent, &key, recv, to.request);

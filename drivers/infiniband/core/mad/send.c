@@ -251,8 +251,11 @@ static int post(struct mad_send *send, bool unique)
 	struct mad_key key = key_of_send(send);
 	struct mad_qp *qp = agent->qp;
 	unsigned long flags;
-	int err = 0;
+	int err;
 
+	err = ibc_security_check_mad(&agent->public, send->pkey_index);
+	if (err)
+		return err;
 	if (!agent->public.send_handler || (send->buf.timeout_ms && !agent->public.recv_handler))
 		return -EINVAL;
 	if (agent->public.rmpp_version && !ib_is_mad_class_rmpp(key.mgmt_class))

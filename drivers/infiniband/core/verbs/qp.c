@@ -5,6 +5,7 @@
 #include <rdma/ib_cache.h>
 #include <rdma/rw.h>
 
+#include "core/security.h"
 #include "user.h"
 #include "verbs.h"
 
@@ -93,7 +94,7 @@ static struct ib_qp *new_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, cons
 	tail_of(qp)->consumer_handler = attr->event_handler;
 	init_completion(&tail_of(qp)->last_wqe);
 
-	err = device->ops.create_qp(qp, attr, udata);
+	err = ibc_guarded_create_qp(qp, attr, udata);
 	if (err) {
 		kfree(qp);
 		return ERR_PTR(err);
@@ -144,7 +145,7 @@ int ib_destroy_qp_user(struct ib_qp *qp, struct ib_udata *udata)
 	if (atomic_read(&qp->usecnt))
 		return -EBUSY;
 	ibc_resource_hide(qp->device, &qp->res);
-	err = verbs_settle_listing(qp->device, &qp->res, qp->device->ops.destroy_qp(qp, udata));
+	err = verbs_settle_listing(qp->device, &qp->res, ibc_guarded_destroy_qp(qp, udata));
 	if (err)
 		return err;
 	if (qp->av_sgid_attr)
@@ -193,7 +194,7 @@ int ib_modify_qp_with_udata(struct ib_qp *qp, struct ib_qp_attr *attr, int attr_
 	bound.xmit_slave = NULL;
 
 	err = bind_paths(qp, &bound, attr, attr_mask, udata) ?:
-	      qp->device->ops.modify_qp(qp, &bound, attr_mask, udata);
+	      ibc_guarded_modify_qp(qp, &bound, attr_mask, udata);
 	if (!err) {
 		if (attr_mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
 			reinit_completion(&tail_of(qp)->last_wqe);

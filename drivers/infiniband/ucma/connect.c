@@ -123,17 +123,17 @@ int ucma_disconnect(struct ucma_id *id, struct ucma_call *call)
 	return rdma_disconnect(id->cm);
 }
 
-static int set_path(struct ucma_id *id, const struct ib_path_rec_data *paths, u32 length)
+static int set_path(struct ucma_id *id, struct ib_path_rec_data *paths, u32 length)
 {
 	struct rdma_cm_event event = { .event = RDMA_CM_EVENT_ROUTE_RESOLVED };
-	struct sa_path_rec path;
+	struct sa_path_rec path = { .rec_type = SA_PATH_REC_TYPE_IB };
 
 	if (length % sizeof(*paths))
 		return -EINVAL;
 	for (int i = 0; i < length / sizeof(*paths); i++) {
 		if (paths[i].flags != UCMA_WHOLE_PATH)
 			continue;
-		ucma_unpack_path(&path, &paths[i]);
+		ib_sa_unpack_path(paths[i].path_rec, &path);
 		return rdma_set_ib_path(id->cm, &path) ?: ucma_handle_event(id->cm, &event);
 	}
 	return -EINVAL;

@@ -57,7 +57,8 @@ static int query_path(struct rdma_cm_id *cm, struct ucma_call *call)
 		return -ENOSPC;
 	out->count = cm->route.num_pri_alt_paths;
 	for (int i = 0; i < out->count && size + sizeof(*out->paths) <= call->out_size; i++) {
-		ucma_pack_path(&out->paths[i], &cm->route.path_rec[i]);
+		out->paths[i].flags = UCMA_WHOLE_PATH;
+		ib_sa_pack_path(&cm->route.path_rec[i], out->paths[i].path_rec);
 		size += sizeof(*out->paths);
 	}
 	call->out_size = size;

@@ -170,10 +170,6 @@ int ucma_join_ip(struct ucma_id *id, struct ucma_call *call);
 int ucma_leave(struct ucma_file *file, struct ucma_call *call);
 void ucma_free_groups(struct ucma_id *id);
 
-/* path.c */
-void ucma_pack_path(struct ib_path_rec_data *data, struct sa_path_rec *path);
-void ucma_unpack_path(struct sa_path_rec *path, const struct ib_path_rec_data *data);
-
 /* The flags of a path that serves a whole connection. */
 #define UCMA_WHOLE_PATH		(IB_PATH_GMP | IB_PATH_PRIMARY | IB_PATH_BIDIRECTIONAL)
 

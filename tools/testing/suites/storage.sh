@@ -190,12 +190,15 @@ nvme_survives_losing_its_adapter() {
 nvme_survives_losing_the_targets_adapter() {
 	local writer
 
-	nvme_connect $FAR --reconnect-delay=1
+	nvme_connect $FAR --reconnect-delay=1 --ctrl-loss-tmo=90
 	verify_disk "$(nvme_disk)" /dev/ram0 &
 	writer=$!
 	eventually has_crossed $(($(cable_bytes) + (1 << 20)))
 	rdma link delete hca1
 	adapter hca1 vb
+	# The target does not listen again by itself.
+	rm "$NVMET/ports/1/subsystems/$NQN"
+	ln -s "$NVMET/subsystems/$NQN" "$NVMET/ports/1/subsystems/"
 	wait $writer
 	nvme_disconnect
 }

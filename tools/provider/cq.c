@@ -17,6 +17,8 @@ struct cq {
 	};
 	struct ring ring;
 	struct lock lock;
+	/* The application's, and one for each queue of a QP. A removed adapter keeps no order. */
+	int references;
 
 	/* Between ibv_start_poll() and ibv_end_poll(). */
 	const struct softhca_cqe *current;
@@ -43,6 +45,22 @@ int softhca_poll_cq(struct ibv_cq *ibcq, int wanted, struct ibv_wc *wc)
 		ring_release(&cq->ring, index);
 	lock_drop(&cq->lock);
 	return found;
+}
+
+/* These two do nothing for a null CQ. */
+void cq_get(struct ibv_cq *ibcq)
+{
+	if (ibcq)
+		__atomic_add_fetch(&to_cq(ibcq)->references, 1, __ATOMIC_RELAXED);
+}
+
+void cq_put(struct ibv_cq *ibcq)
+{
+	if (!ibcq || __atomic_sub_fetch(&to_cq(ibcq)->references, 1, __ATOMIC_ACQ_REL))
+		return;
+
+	ring_unmap(&to_cq(ibcq)->ring);
+	free(ibcq);
 }
 
 /*
@@ -188,6 +206,7 @@ struct ibv_cq_ex *softhca_create_cq_ex(struct ibv_context *context,
 
 	cq->ex = polling_interface;
 	cq->ex.context = context;
+	cq->references = 1;
 	lock_init(&cq->lock, single_threaded);
 	err = call(context, CQ, CQ_CREATE,
 		   NEW(CREATE_CQ_HANDLE, cq->ex.handle),
@@ -267,7 +286,6 @@ int softhca_destroy_cq(struct ibv_cq *ibcq)
 		   out.comp_events_reported);
 	await_acks(&ibcq->mutex, &ibcq->cond, &ibcq->async_events_completed,
 		   out.async_events_reported);
-	ring_unmap(&to_cq(ibcq)->ring);
-	free(ibcq);
+	cq_put(ibcq);
 	return 0;
 }

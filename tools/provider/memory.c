@@ -40,11 +40,14 @@ int softhca_rereg_mr(struct library_mr *mr, int flags, struct ibv_pd *pd, void *
 		.access_flags = access,
 	};
 	struct ib_uverbs_rereg_mr_resp out = {};
+	int err;
 
-	/* The library turns any failure into a code of its own, and leaves the reason to errno. */
-	errno = run(mr->ibv.context, PLAIN(REREG_MR), .in = BUFFER(in), .out = BUFFER(out));
-	if (errno)
-		return errno;
+	err = run(mr->ibv.context, PLAIN(REREG_MR), .in = BUFFER(in), .out = BUFFER(out));
+	if (err) {
+		/* The library returns a code of its own, and leaves the reason to errno. */
+		errno = err;
+		return err;
+	}
 
 	mr->ibv.lkey = out.lkey;
 	mr->ibv.rkey = out.rkey;
@@ -70,20 +73,22 @@ struct ibv_mr *softhca_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t 
 				 size_t length, unsigned int access)
 {
 	struct library_mr *mr = new_foreign_mr(pd);
+	int err;
 
 	if (!mr)
 		return NULL;
 
 	mr->ibv.length = length;
-	return made(mr, call(pd->context, MR, DM_MR_REG,
-			     NEW(REG_DM_MR_HANDLE, mr->ibv.handle),
-			     HANDLE(REG_DM_MR_PD_HANDLE, pd->handle),
-			     HANDLE(REG_DM_MR_DM_HANDLE, dm->handle),
-			     IN64(REG_DM_MR_OFFSET, offset),
-			     IN64(REG_DM_MR_LENGTH, length),
-			     IN32(REG_DM_MR_ACCESS_FLAGS, access),
-			     OUT(REG_DM_MR_RESP_LKEY, mr->ibv.lkey),
-			     OUT(REG_DM_MR_RESP_RKEY, mr->ibv.rkey)));
+	err = call(pd->context, MR, DM_MR_REG,
+		   NEW(REG_DM_MR_HANDLE, mr->ibv.handle),
+		   HANDLE(REG_DM_MR_PD_HANDLE, pd->handle),
+		   HANDLE(REG_DM_MR_DM_HANDLE, dm->handle),
+		   IN64(REG_DM_MR_OFFSET, offset),
+		   IN64(REG_DM_MR_LENGTH, length),
+		   IN32(REG_DM_MR_ACCESS_FLAGS, access),
+		   OUT(REG_DM_MR_RESP_LKEY, mr->ibv.lkey),
+		   OUT(REG_DM_MR_RESP_RKEY, mr->ibv.rkey));
+	return made(mr, err);
 }
 
 int softhca_dereg_mr(struct ibv_mr *mr)

@@ -206,6 +206,8 @@ int softhca_modify_cq(struct ibv_cq *ibcq, struct ibv_modify_cq_attr *attr);
 int softhca_destroy_cq(struct ibv_cq *ibcq);
 int softhca_poll_cq(struct ibv_cq *ibcq, int wanted, struct ibv_wc *wc);
 int softhca_req_notify_cq(struct ibv_cq *ibcq, int solicited_only);
+void cq_get(struct ibv_cq *ibcq);
+void cq_put(struct ibv_cq *ibcq);
 void cq_forget_qp(struct ibv_cq *ibcq, uint32_t qp_num);
 
 /* qp.c */

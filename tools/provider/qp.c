@@ -10,8 +10,11 @@
 #define OPEN_ATTRS (IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
 
 /* A member of @attr that counts only with its bit in the mask. */
-#define GIVEN(attr, bit, member) \
-	({ __auto_type given = (attr); given->comp_mask & IBV_QP_INIT_ATTR_##bit ? given->member : 0; })
+#define GIVEN(attr, bit, member) ({							\
+	const struct ibv_qp_init_attr_ex *given = (attr), nothing = {};			\
+											\
+	(given->comp_mask & IBV_QP_INIT_ATTR_##bit ? given : &nothing)->member;		\
+})
 
 /* The library's structures and the kernel's agree on names, but not on layout. */
 #define COPY_CAPACITIES(to, from) do {				\
@@ -179,6 +182,8 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 	if (err)
 		return made(qp, err);
 
+	cq_get(qp->ibv.send_cq);
+	cq_get(qp->ibv.recv_cq);
 	err = ring_map(&qp->sq.ring, context, &rings.send_ring) ?:
 	      ring_map(&qp->rq.ring, context, &rings.recv_ring);
 	if (err) {
@@ -320,6 +325,8 @@ int softhca_destroy_qp(struct ibv_qp *ibqp)
 
 	forget_completions(ibqp);
 	await_acks(&ibqp->mutex, &ibqp->cond, &ibqp->events_completed, out.events_reported);
+	cq_put(ibqp->send_cq);
+	cq_put(ibqp->recv_cq);
 	ring_unmap(&qp->sq.ring);
 	ring_unmap(&qp->rq.ring);
 	free(qp);

@@ -10,8 +10,10 @@ VERBSCONFDIR ?= /etc/libibverbs.d
 all: $(PROVIDER) $(PROVIDER_LINKS)
 
 # For tests: HAVE_WR_FLUSH and its like, for the builders that this release of rdma-core has.
-BUILDERS := $(shell $(CC) $(CPPFLAGS) -E -include infiniband/verbs.h - </dev/null | \
-	grep -owE 'wr_(flush|atomic_write)' | sort -u | tr a-z A-Z)
+VERBS_HEADER := $(filter %/infiniband/verbs.h, \
+	$(shell $(CC) $(CPPFLAGS) -M -include infiniband/verbs.h -xc /dev/null))
+BUILDERS := $(shell grep -owE 'wr_(flush|atomic_write)' $(VERBS_HEADER) </dev/null | \
+	sort -u | tr a-z A-Z)
 override CPPFLAGS += $(addprefix -DHAVE_,$(BUILDERS))
 
 $(call objects,provider): override CFLAGS += -fvisibility=hidden

@@ -347,5 +347,8 @@ TEST(objects_of_a_removed_adapter_can_be_destroyed)
 	CHECK_EQ(ibv_destroy_qp(b.qp), 0);
 	CHECK_EQ(ibv_destroy_cq(b.recv_cq), 0);
 	CHECK_EQ(ibv_dereg_mr(b.mr), 0);
+	/* In any order. */
+	CHECK_EQ(ibv_destroy_cq(a.send_cq), 0);
+	CHECK_EQ(ibv_destroy_qp(a.qp), 0);
 	CHECK_EQ(ibv_close_device(b.context), 0);
 }

@@ -74,7 +74,11 @@ static void expect_copies(const union ibv_gid *gid, struct end **members)
 	expect_no_completion(b.recv_cq, 0);
 }
 
-#define EXPECT_COPIES(gid, ...) expect_copies(gid, (struct end *[]){ __VA_ARGS__ __VA_OPT__(,) NULL })
+#define EXPECT_COPIES(gid, ...) do {			\
+	struct end *members[5] = { __VA_ARGS__ };	\
+							\
+	expect_copies(gid, members);			\
+} while (0)
 
 TEST(each_member_gets_one_copy_until_it_leaves)
 {

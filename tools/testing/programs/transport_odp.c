@@ -2,8 +2,8 @@
 /* On-demand paging: a region follows the process's mappings. Arguments: see lib/pair.h. */
 
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/pair.h"
@@ -79,6 +79,8 @@ TEST(an_srq_receives_on_demand)
 
 TEST(an_implicit_region_covers_the_whole_process)
 {
+	uint8_t on_stack[SIZE];
+
 	pair_connect();
 	CHECK(device_attributes(a.context).odp_caps.general_caps & IBV_ODP_SUPPORT_IMPLICIT);
 	a.mr = CHECK(ibv_reg_mr(a.pd, NULL, SIZE_MAX, ON_DEMAND));
@@ -87,7 +89,7 @@ TEST(an_implicit_region_covers_the_whole_process)
 	b.bytes = new_pages(SIZE);
 	transfer_across_new_mappings();
 
-	b.bytes = (uint8_t[SIZE]){};
+	b.bytes = on_stack;
 	transfer(IBV_WR_RDMA_WRITE);
 	CHECK_EQ(end_access(&a, IBV_WR_RDMA_READ, 0xffffffff81000000, 8, b.mr->rkey),
 		 IBV_WC_REM_ACCESS_ERR);
@@ -121,21 +123,34 @@ TEST(untouched_memory_reads_as_zeros_and_can_then_be_written)
 	}
 }
 
+static long pinned_kib(void)
+{
+	FILE *status = CHECK(fopen("/proc/self/status", "r"));
+	char line[256];
+	long kib;
+
+	do
+		CHECK(fgets(line, sizeof(line), status));
+	while (sscanf(line, "VmPin: %ld", &kib) != 1);
+	fclose(status);
+	return kib;
+}
+
 TEST(nothing_is_locked)
 {
-	const struct rlimit limit = { 1 << 20, 1 << 20 };
 	const size_t huge = 64ULL << 30;
 	uint8_t *space = mmap(NULL, huge, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long before;
 
 	pair_connect();
-	CHECK_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
-	CHECK_EQ(setuid(65534), 0);
-	CHECK_NULL(ibv_reg_mr(b.pd, new_pages(2 << 20), 2 << 20, ACCESS_ALL), ENOMEM);
+	before = pinned_kib();
+	CHECK(before > 0);
 	b.mr = CHECK(ibv_reg_mr(b.pd, space, huge, ON_DEMAND));
 	b.bytes = space + huge - SIZE;
 	map_afresh(&b);
 	end_use_region(&a, new_region(a.pd, SIZE, ON_DEMAND));
 	transfer(IBV_WR_RDMA_WRITE);
+	CHECK_EQ(pinned_kib(), before);
 }
 
 TEST(after_a_fork_the_region_stays_with_the_parent)

@@ -261,3 +261,23 @@ TEST(builders_bind_and_invalidate_in_turn)
 	CHECK_EQ(end_access(&b, IBV_WR_RDMA_READ, view.addr, 8, second), 0);
 	CHECK_EQ(end_access(&b, IBV_WR_RDMA_READ, view.addr, 8, first), IBV_WC_REM_ACCESS_ERR);
 }
+
+TEST(a_builder_sends_with_invalidate)
+{
+	struct ibv_qp_ex *qp;
+
+	prepare(IBV_MW_TYPE_2);
+	a.qp = CHECK(try_extended_qp(IBV_QP_EX_WITH_SEND_WITH_INV));
+	pair_reconnect();
+	CHECK_EQ(bind_window(), 0);
+	end_receive(&b, 0, 8);
+
+	qp = ibv_qp_to_qp_ex(a.qp);
+	ibv_wr_start(qp);
+	ibv_wr_send_inv(qp, window->rkey);
+	ibv_wr_set_inline_data(qp, "revoked", 8);
+	CHECK_EQ(ibv_wr_complete(qp), 0);
+	CHECK_EQ(EXPECT_WC(b.recv_cq, IBV_WC_SUCCESS).invalidated_rkey, window->rkey);
+	CHECK_BYTES(b.bytes, "revoked", 8);
+	expect_closed(IBV_WR_RDMA_WRITE, view.addr, window->rkey);
+}

@@ -1,13 +1,23 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # rdma-core's own test suite, as Debian packages it.
+# unpack: rdma-core python3-pyverbs
 
 # shellcheck source=tools/testing/guest/programs.sh
 . "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
 
 # Debian 13 has release 56's; the count of tests and the manual's skips are those of 44.
 theirs=/opt/rdma-core-tests release=56
-[ -d $theirs ] || theirs=$SOFTHCA_TOP/build/rdma-core-tests release=44
+if [ ! -d $theirs ]; then
+	theirs=/run/rdma-core-tests release=44
+	mkdir $theirs
+	ln -s "$SOFTHCA_TOP/build/unpacked/usr/lib/python3/dist-packages/pyverbs" $theirs
+	cp -r "$SOFTHCA_TOP/build/unpacked/usr/share/doc/rdma-core/tests" $theirs
+	# These are for one vendor's adapters.
+	rm $theirs/tests/test_{mlx5,efa}*
+	gunzip -r $theirs/tests
+fi
+export PYTHONPATH=$theirs:$theirs/tests
 
 # Prints the skipped tests that no pattern in the first column of the manual's tables matches.
 unexplained_skips() {
@@ -24,8 +34,7 @@ run_their_suite() {
 	use_stack "$1"
 	adapter "${prefix}0" solo
 	eventually gid_index "${prefix}0" 198.51.100.1
-	PYTHONPATH=$theirs:$theirs/tests /usr/bin/python3 \
-		"$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" "$1" \
+	/usr/bin/python3 "$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" "$1" \
 		--dev "${prefix}0" --gid "$(gid_index "${prefix}0" 198.51.100.1)" | tee results
 	[ ! "$TEST_ONLY" ] || return 0
 

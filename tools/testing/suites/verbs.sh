@@ -12,9 +12,9 @@ over() {
 	case $link in
 	local) ends=("${prefix}0" "$(gid_index "${prefix}0" 198.51.100.1)") && ends+=("${ends[@]}") ;;
 	*IPv6) ends=("${prefix}1" "$(gid_index "${prefix}1" 2001:db8::1)"
-		"${prefix}2" "$(gid_index "${prefix}2" 2001:db8::2)") ;;
+		"${prefix}2@far" "$(gid_index "${prefix}2" 2001:db8::2)") ;;
 	*) ends=("${prefix}1" "$(gid_index "${prefix}1" 192.0.2.1)"
-		"${prefix}2" "$(gid_index "${prefix}2" 192.0.2.2)") ;;
+		"${prefix}2@far" "$(gid_index "${prefix}2" 192.0.2.2)") ;;
 	esac
 	for program in "${@:2}"; do
 		grep -q "^TEST(.*$TEST_ONLY" "$SOFTHCA_TOP/tools/testing/programs/$program.c" || continue

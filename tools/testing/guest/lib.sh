@@ -105,9 +105,9 @@ far_cable() {
 	far ip link set lo up
 }
 
-# eventually COMMAND...: waits up to 20 seconds for the command to succeed.
+# eventually COMMAND...: waits up to 20 seconds, or $PATIENCE, for the command to succeed.
 eventually() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + ${PATIENCE:-20}))
 
 	until "$@" >/dev/null 2>&1; do
 		if [ "$SECONDS" -ge "$deadline" ]; then

@@ -3,6 +3,8 @@
 # For the suites that run on an installed system.
 
 PATH=/usr/local/bin:$PATH
+# systemd and udev are slow in an emulated guest.
+export PATIENCE=300
 # shellcheck disable=SC2034
 linux=Linux\ $(uname -r | cut -d . -f 1,2)
 
@@ -54,7 +56,7 @@ restart_on() {
 
 user_runs_rping() {
 	local rping=(setpriv --reuid user --regid user --clear-groups prlimit --memlock=8388608
-		timeout 60 rping -a 198.51.100.1 -C 3 -vV)
+		timeout "$PATIENCE" rping -a 198.51.100.1 -C 3 -vV)
 
 	"${rping[@]}" -s >/dev/null &
 	eventually bash -c 'rdma resource show cm_id | grep LISTEN'

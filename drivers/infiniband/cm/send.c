@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The owner's commands. Only the two that open a conversation sleep. */
 
+#include "compat/cm.h"
 #include "state.h"
 
 static int command(struct ib_cm_id *id, enum cm_input input, const struct cm_mad *mad)

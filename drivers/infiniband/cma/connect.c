@@ -3,6 +3,7 @@
 
 #include <rdma/rdma_cm_ib.h>
 
+#include "compat/cm.h"
 #include "state.h"
 
 /* As exponents of 4.096 us: 4.3 s for an answer, and 69 s once a program has been asked. */

@@ -6,6 +6,7 @@
 #include <rdma/ib_cache.h>
 #include <rdma/rdma_cm_ib.h>
 
+#include "compat/route.h"
 #include "state.h"
 
 /* The address and the interface that IP would send from. */
@@ -23,7 +24,7 @@ static int ask_routing(struct net *net, const struct cma_host *peer, struct cma_
 	} else if (IS_ENABLED(CONFIG_IPV6)) {
 		struct flowi6 flow = { .daddr = *cma_in6(&peer->gid), .flowi6_oif = peer->scope };
 
-		route = ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &flow, NULL);
+		route = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
 		*address = flow.saddr;
 	}
 	if (IS_ERR(route))

@@ -47,4 +47,8 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define IB_DEVICE_FLUSH_GLOBAL		0
 #endif
 
+#ifndef HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
 #endif

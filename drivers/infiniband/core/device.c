@@ -36,7 +36,7 @@ static void unregister_work(struct work_struct *work)
 	put_device(&ibdev->dev);
 }
 
-struct ib_device *_ib_alloc_device(size_t size)
+struct ib_device *_ib_alloc_device(AND_NET_PARAMETER(size_t size))
 {
 	struct ibc_device *device;
 	struct ib_device *ibdev;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
+#include "compat/ops.h"
 #include "compat/softhca.h"
 #include "cq.h"
 #include "trace.h"
@@ -292,7 +293,7 @@ static int move_entries(struct shca_cq *cq, struct shca_ring *spare, u32 room)
 	return err;
 }
 
-static int shca_resize_cq(struct ib_cq *ibcq, int entries, struct ib_udata *udata)
+static int shca_resize_cq(struct ib_cq *ibcq, cq_size_t entries, struct ib_udata *udata)
 {
 	struct shca_cq *cq = to_cq(ibcq);
 	struct shca_ring spare;
@@ -328,7 +329,7 @@ const struct ib_device_ops shca_cq_ops = {
 	.modify_cq = shca_modify_cq,
 	.poll_cq = shca_poll_cq,
 	.req_notify_cq = shca_req_notify_cq,
-	.resize_cq = shca_resize_cq,
+	.RESIZE_CQ_OP = shca_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, shca_cq, ibcq),
 };

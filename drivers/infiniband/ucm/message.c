@@ -3,6 +3,7 @@
 
 #include <rdma/ib_cache.h>
 
+#include "compat/cm.h"
 #include "ucm.h"
 
 #define MAX_24_BITS	GENMASK(23, 0)

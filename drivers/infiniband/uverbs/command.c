@@ -4,6 +4,7 @@
 #include <linux/file.h>
 #include <linux/nospec.h>
 
+#include "compat/ops.h"
 #include "command.h"
 
 static int destroy(struct uverbs_call *call, u32 handle, struct ib_uverbs_destroy_cq_resp *read)
@@ -110,7 +111,8 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 	},
 	[UVERBS_EXTENDED(CREATE_CQ)] = { uverbs_create_cq, IN_OUT(ex_create_cq), NEEDS(create_cq) },
 	[UVERBS_PLAIN(RESIZE_CQ)] = {
-		uverbs_resize_cq, IN_OUT(resize_cq), NEEDS(resize_cq), .flags = UVERBS_DRIVER_DATA,
+		uverbs_resize_cq, IN_OUT(resize_cq), NEEDS(RESIZE_CQ_OP),
+		.flags = UVERBS_DRIVER_DATA,
 	},
 	[UVERBS_EXTENDED(MODIFY_CQ)] = { uverbs_modify_cq, IN(ex_modify_cq), NEEDS(modify_cq) },
 	[UVERBS_PLAIN(REQ_NOTIFY_CQ)] = { uverbs_req_notify_cq, IN(req_notify_cq) },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completion queues and completion channels. */
 
+#include "compat/ops.h"
 #include "command.h"
 #include "core/verbs/user.h"
 
@@ -66,7 +67,7 @@ int uverbs_resize_cq(struct uverbs_call *call)
 	if (IS_ERR(object))
 		return PTR_ERR(object);
 	mutex_lock(&object->lock);
-	err = call->device->ops.resize_cq(object->cq, request->cqe, uverbs_udata(call));
+	err = call->device->ops.RESIZE_CQ_OP(object->cq, request->cqe, uverbs_udata(call));
 	call->response.number = object->cq->cqe;
 	mutex_unlock(&object->lock);
 	return err;

@@ -112,7 +112,7 @@ EXPORT_SYMBOL(ib_umem_get);
 
 void ib_umem_release(struct ib_umem *umem)
 {
-	if (!umem)
+	if (!umem || release_odp_umem(umem))
 		return;
 	ib_dma_unmap_sgtable_attrs(umem->ibdev, &umem->sgt_append.sgt, DMA_BIDIRECTIONAL, 0);
 	free_umem(umem, umem->writable);

@@ -152,10 +152,18 @@ int ibc_nl_new_link(struct ibc_nl_request *request)
 
 int ibc_nl_delete_link(struct ibc_nl_request *request)
 {
+	static DEFINE_MUTEX(dellink_lock);
+	int err;
+
 	if (!may_change(request))
 		return -EPERM;
 	if (!(request->ibdev->attrs.kernel_cap_flags & IBK_ALLOW_USER_UNREG))
 		return -EINVAL;
+	mutex_lock(&dellink_lock);
+	err = driver_dellink(request->ibdev);
+	mutex_unlock(&dellink_lock);
+	if (err)
+		return err;
 	ib_unregister_device_and_put(request->ibdev);
 	request->ibdev = NULL;
 	return 0;

@@ -23,9 +23,9 @@ static int face_uevent(class_const struct device *dev, struct kobj_uevent_env *e
 	return add_uevent_var(env, "NAME=%s", dev_name(dev));
 }
 
-static const void *face_namespace(class_const struct device *dev)
+static const sysfs_tag_t *face_namespace(class_const struct device *dev)
 {
-	return read_pnet(&face_of(dev)->rdma_net);
+	return sysfs_tag_of(read_pnet(&face_of(dev)->rdma_net));
 }
 
 struct class ibc_shared_class = {

@@ -3,6 +3,7 @@
 
 #include <rdma/uverbs_ioctl.h>
 
+#include "compat/ops.h"
 #include "user.h"
 #include "verbs.h"
 
@@ -55,7 +56,8 @@ static struct ib_mr *reg_region(struct ib_pd *pd, const struct ibc_user_region *
 				struct ib_udata *udata)
 {
 	struct ib_mr *mr = pd->device->ops.reg_user_mr(pd, region->start, region->length,
-						       region->iova, region->access, udata);
+						       region->iova, region->access,
+						       NO_DMAH_AND(udata));
 
 	if (!IS_ERR(mr)) {
 		mr->iova = region->iova;

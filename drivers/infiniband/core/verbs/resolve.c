@@ -8,6 +8,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
+#include "compat/route.h"
 #include "resolve.h"
 #include "verbs.h"
 
@@ -78,7 +79,7 @@ static int find_route6(struct lookup *lookup)
 
 	if (!IS_ENABLED(CONFIG_IPV6))
 		return -EAFNOSUPPORT;
-	route = ipv6_stub->ipv6_dst_lookup_flow(lookup->net, NULL, &flow, NULL);
+	route = ip6_dst_lookup_flow(lookup->net, NULL, &flow, NULL);
 	if (IS_ERR(route))
 		return PTR_ERR(route);
 	lookup->route = route;

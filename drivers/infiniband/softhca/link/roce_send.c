@@ -11,6 +11,7 @@
 #include <net/route.h>
 #include <net/udp.h>
 
+#include "compat/route.h"
 #include "softhca/counters.h"
 #include "interface.h"
 #include "link.h"
@@ -100,7 +101,7 @@ static struct dst_entry *route_ipv4(struct shca_outlet *outlet, int ifindex)
 	struct net *net = outlet->net;
 	struct flowi4 flow = {
 		.flowi4_proto = IPPROTO_UDP,
-		.flowi4_tos = path->traffic_class & INET_DSCP_MASK,
+		FLOWI4_DSFIELD(path->traffic_class),
 		.saddr = ((const struct in6_addr *)&path->sgid)->s6_addr32[3],
 		.daddr = ((const struct in6_addr *)&path->dgid)->s6_addr32[3],
 		.fl4_sport = outlet->source_port,

@@ -126,7 +126,7 @@ static void drain_socket(struct sock *sk)
 		receive_v2(sock_net(sk), skb);
 		rcu_read_unlock();
 		spin_unlock(&lane->lock);
-		skb_consume_udp(sk, skb, 0);
+		consume_skb(skb);
 	} while (!skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) ||
 		 !skb_queue_empty_lockless(&sk->sk_receive_queue));
 }

@@ -3,6 +3,7 @@
 
 #include <rdma/ib_umem.h>
 
+#include "compat/ops.h"
 #include "compat/softhca.h"
 #include "memory.h"
 #include "pager.h"
@@ -102,7 +103,7 @@ struct user_memory {
 
 static int pin(struct user_memory *user, struct ib_device *ibdev, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(ibdev, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, start, length, access);
 	struct sg_page_iter iter;
 	void **page;
 
@@ -143,7 +144,7 @@ static int take_memory(struct user_memory *user, struct ib_device *ibdev, u64 st
 }
 
 static struct ib_mr *shca_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
-				      int access, struct ib_udata *udata)
+				      int access, DMAH_PARAMETER_AND(struct ib_udata *udata))
 {
 	struct user_memory user = {};
 	struct shca_mr *mr;

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Members of struct ib_device_ops, for those who call them and those who supply them. */
+#ifndef COMPAT_OPS_H
+#define COMPAT_OPS_H
+
+#include <rdma/ib_verbs.h>
+
+#ifdef HAVE_RESIZE_USER_CQ
+#define RESIZE_CQ_OP	resize_user_cq
+#define cq_size_t	unsigned int
+#else
+#define RESIZE_CQ_OP	resize_cq
+#define cq_size_t	int
+#endif
+
+/* Round the last parameter of reg_user_mr(). We have no DMA handles to put before it. */
+#ifdef HAVE_DMAH
+#define DMAH_PARAMETER_AND(last)	struct ib_dmah *dmah, last
+#define NO_DMAH_AND(last)		NULL, last
+#else
+#define DMAH_PARAMETER_AND(last)	last
+#define NO_DMAH_AND(last)		last
+#endif
+
+#endif

@@ -118,6 +118,17 @@ static inline void set_destination(struct send_queue *sq, struct ibv_ah *ah, uin
 	sq->wqe->wr.ud.remote_qkey = qkey;
 }
 
+static inline void set_segmentation(struct send_queue *sq, const void *header, uint16_t size,
+				    uint16_t mss)
+{
+	if (!sq->wqe || !size || size > SOFTHCA_MAX_TSO_HEADER || !mss)
+		return refuse(sq, EINVAL);
+
+	sq->wqe->wr.tso.header_size = size;
+	sq->wqe->wr.tso.mss = mss;
+	memcpy(sq->wqe->tso_header, header, size);
+}
+
 static inline void set_gather_list(struct send_queue *sq, const struct ibv_sge *list, size_t count)
 {
 	if (!sq->wqe || count > sq->max_sge)

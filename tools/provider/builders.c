@@ -48,6 +48,12 @@ static void wr_send(struct ibv_qp_ex *ex)
 	wr_add(ex, IBV_WR_SEND, 0, 0, 0);
 }
 
+static void wr_send_tso(struct ibv_qp_ex *ex, void *header, uint16_t size, uint16_t mss)
+{
+	wr_add(ex, IBV_WR_TSO, 0, 0, 0);
+	set_segmentation(to_sq(ex), header, size, mss);
+}
+
 static void wr_rdma_write_imm(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address,
 			      __be32 imm_data)
 {
@@ -206,6 +212,7 @@ int offer_builders(struct qp *qp, uint64_t wanted)
 		.wr_send = wr_send,
 		.wr_send_imm = wr_send_imm,
 		.wr_send_inv = wr_send_inv,
+		.wr_send_tso = wr_send_tso,
 		.wr_rdma_write = wr_rdma_write,
 		.wr_rdma_write_imm = wr_rdma_write_imm,
 		.wr_rdma_read = wr_rdma_read,

@@ -4,7 +4,8 @@
 
 #define TIMESTAMPS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | \
 		    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
-#define WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | TIMESTAMPS)
+#define WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG | \
+		   TIMESTAMPS)
 #define INIT_ATTRS (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define CQ_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
@@ -146,6 +147,7 @@ DEFINE_READER(uint32_t, slid, wc.slid)
 DEFINE_READER(uint8_t, sl, wc.sl)
 DEFINE_READER(uint8_t, dlid_path_bits, wc.dlid_path_bits)
 DEFINE_READER(uint16_t, cvlan, cvlan)
+DEFINE_READER(uint32_t, flow_tag, flow_tag)
 DEFINE_READER(uint64_t, timestamp, timestamp)
 
 static const struct ibv_cq_ex polling_interface = {
@@ -163,6 +165,7 @@ static const struct ibv_cq_ex polling_interface = {
 	.read_sl = read_sl,
 	.read_dlid_path_bits = read_dlid_path_bits,
 	.read_cvlan = read_cvlan,
+	.read_flow_tag = read_flow_tag,
 	.read_completion_ts = read_timestamp,
 	/* The adapter's clock is the wall clock. */
 	.read_completion_wallclock_ns = read_timestamp,

@@ -101,6 +101,7 @@ int softhca_query_device_ex(struct ibv_context *context,
 	all.max_dm_size = out.max_dm_size;
 	all.raw_packet_caps = out.raw_packet_caps;
 	all.max_wq_type_rq = out.max_wq_type_rq;
+	all.tso_caps = (struct ibv_tso_caps){ SOFTHCA_MAX_TSO, 1 << IBV_QPT_RAW_PACKET };
 	rss->supported_qpts = out.rss_caps.supported_qpts;
 	rss->max_rwq_indirection_tables = out.rss_caps.max_rwq_indirection_tables;
 	rss->max_rwq_indirection_table_size = out.rss_caps.max_rwq_indirection_table_size;

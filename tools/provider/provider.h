@@ -250,7 +250,16 @@ int softhca_destroy_wq(struct ibv_wq *ibwq);
 struct ibv_rwq_ind_table *softhca_create_rwq_ind_table(struct ibv_context *context,
 						       struct ibv_rwq_ind_table_init_attr *attr);
 int softhca_destroy_rwq_ind_table(struct ibv_rwq_ind_table *table);
+
+/* flow.c */
 struct ibv_flow *softhca_create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr);
-int softhca_destroy_flow(struct ibv_flow *flow);
+int softhca_destroy_flow(struct ibv_flow *ibflow);
+struct ibv_counters *softhca_create_counters(struct ibv_context *context,
+					     struct ibv_counters_init_attr *attr);
+int softhca_attach_counters_point_flow(struct ibv_counters *ibcounters,
+				       struct ibv_counter_attach_attr *attr, struct ibv_flow *flow);
+int softhca_read_counters(struct ibv_counters *ibcounters, uint64_t *values, uint32_t count,
+			  uint32_t flags);
+int softhca_destroy_counters(struct ibv_counters *ibcounters);
 
 #endif

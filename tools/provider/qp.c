@@ -4,7 +4,7 @@
 
 #define INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
 		    IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH | \
-		    IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		    IBV_QP_INIT_ATTR_MAX_TSO_HEADER | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 #define CREATE_FLAGS (IBV_QP_CREATE_BLOCK_SELF_MCAST_LB | IBV_QP_CREATE_SCATTER_FCS | \
 		      IBV_QP_CREATE_CVLAN_STRIPPING)
 #define OPEN_ATTRS (IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE)
@@ -69,8 +69,10 @@ static int take_objects(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 	ibqp->send_cq = attr->send_cq;
 	if (!ibqp->pd)
 		return EINVAL;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_IND_TABLE)
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_IND_TABLE) {
+		qp->sq.opcodes = 0;
 		return attr->rwq_ind_tbl && !attr->srq ? 0 : EINVAL;
+	}
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_RX_HASH || !ibqp->send_cq)
 		return EINVAL;
 	if (attr->qp_type == IBV_QPT_XRC_SEND)
@@ -169,6 +171,8 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 
 	if (attr->comp_mask & ~INIT_ATTRS)
 		return fail(EOPNOTSUPP);
+	if (GIVEN(attr, MAX_TSO_HEADER, max_tso_header) && attr->qp_type != IBV_QPT_RAW_PACKET)
+		return fail(EOPNOTSUPP);
 
 	qp = new_qp(context, attr->qp_type, attr->qp_context);
 	if (!qp)
@@ -191,6 +195,8 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 		return fail(err);
 	}
 
+	if (GIVEN(attr, MAX_TSO_HEADER, max_tso_header))
+		attr->max_tso_header = SOFTHCA_MAX_TSO_HEADER;
 	single_threaded = qp->ibv.pd && is_single_threaded(qp->ibv.pd);
 	lock_init(&qp->sq.lock, single_threaded);
 	qp->sq.max_sge = attr->cap.max_send_sge;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What receiving raw frames takes besides a QP: work queues, their tables and flow rules. */
+/* Work queues, which receive raw frames, and their tables. */
 #include "provider.h"
 
 struct wq {
@@ -169,68 +169,4 @@ int softhca_destroy_rwq_ind_table(struct ibv_rwq_ind_table *table)
 	struct ib_uverbs_ex_destroy_rwq_ind_table in = { .ind_tbl_handle = table->ind_tbl_handle };
 
 	return free_object(table->context, table, EXTENDED(DESTROY_RWQ_IND_TBL), .in = BUFFER(in));
-}
-
-/* A rule can have one specification, that of the Ethernet header. */
-static int encode_specs(struct ib_uverbs_flow_spec_eth *to, const struct ibv_flow_attr *attr)
-{
-	const struct ibv_flow_spec_eth *from = (const void *)(attr + 1);
-
-	if (attr->num_of_specs > 1 || from->type != IBV_FLOW_SPEC_ETH)
-		return EOPNOTSUPP;
-	if (from->size != sizeof(*from))
-		return EINVAL;
-
-	to->type = from->type;
-	to->size = sizeof(*to);
-	memcpy(&to->val, &from->val, sizeof(to->val));
-	memcpy(&to->mask, &from->mask, sizeof(to->mask));
-	return 0;
-}
-
-struct ibv_flow *softhca_create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr)
-{
-	union {
-		struct ib_uverbs_create_flow head;
-		char room[sizeof(struct ib_uverbs_create_flow) +
-			  sizeof(struct ib_uverbs_flow_spec_eth)];
-	} in = { .room = {} };
-	struct ib_uverbs_flow_attr *rule = &in.head.flow_attr;
-	struct ib_uverbs_create_flow_resp out = {};
-	struct ib_uverbs_flow_spec_eth eth = {};
-	struct ibv_flow *flow;
-	int err;
-
-	if (attr->comp_mask)
-		return fail(EOPNOTSUPP);
-	if (attr->num_of_specs) {
-		err = encode_specs(&eth, attr);
-		if (err)
-			return fail(err);
-	}
-
-	in.head.qp_handle = qp->handle;
-	rule->type = attr->type;
-	rule->port = attr->port;
-	rule->priority = attr->priority;
-	rule->flags = attr->flags;
-	rule->num_of_specs = attr->num_of_specs;
-	rule->size = eth.size;
-	memcpy(in.room + sizeof(in.head), &eth, sizeof(eth));
-
-	flow = new_object(qp->context, sizeof(*flow), EXTENDED(CREATE_FLOW),
-			  .in = { &in, sizeof(in.head) + eth.size }, .out = BUFFER(out));
-	if (!flow)
-		return NULL;
-
-	flow->context = qp->context;
-	flow->handle = out.flow_handle;
-	return flow;
-}
-
-int softhca_destroy_flow(struct ibv_flow *flow)
-{
-	struct ib_uverbs_destroy_flow in = { .flow_handle = flow->handle };
-
-	return free_object(flow->context, flow, EXTENDED(DESTROY_FLOW), .in = BUFFER(in));
 }

@@ -13,6 +13,8 @@ uint32_t send_opcodes(enum ibv_qp_type type)
 		return SENDS | WRITES | LOCAL_OPS;
 	case IBV_QPT_UD:
 		return SENDS;
+	case IBV_QPT_RAW_PACKET:
+		return OPCODE(SEND) | OPCODE(TSO);
 	default:
 		return 0;
 	}
@@ -71,6 +73,9 @@ static inline void add_listed_request(struct qp *qp, const struct ibv_send_wr *w
 		set_atomic(sq, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
 			   wr->wr.atomic.compare_add, wr->wr.atomic.swap);
 		break;
+	case IBV_WR_TSO:
+		set_segmentation(sq, wr->tso.hdr, wr->tso.hdr_sz, wr->tso.mss);
+		return set_gather_list(sq, wr->sg_list, wr->num_sge);
 	case IBV_WR_BIND_MW:
 		return set_binding(sq, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
 	case IBV_WR_LOCAL_INV:

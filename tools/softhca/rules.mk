@@ -3,7 +3,7 @@
 all: $(O)/softhca/softhca
 
 $(O)/softhca/softhca: $(call objects,softhca) $(LIBIBCM)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -libverbs -libumad -ljson-c
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -libverbs -libumad -ljson-c -lpcap
 
 install: install-command
 install-command: $(O)/softhca/softhca

@@ -43,6 +43,7 @@ static void write_user_entry(struct shca_cq *cq, const struct shca_completion *d
 		.port_num = SHCA_PORT,
 	};
 	cqe->cvlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : 0;
+	cqe->flow_tag = done->flow_tag;
 	if (cq->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
 		cqe->timestamp = ktime_get_real_ns();
 }

@@ -38,6 +38,7 @@ struct shca_completion {
 	/* With IB_WC_WITH_VLAN, @wc.vlan_id reaches user space as the stripped tag. */
 	struct ib_wc wc;
 	u32 qp_num;
+	u32 flow_tag;
 	bool solicited;
 };
 

@@ -18,7 +18,6 @@
 #ifndef SHCA_DEVICE_H
 #define SHCA_DEVICE_H
 
-#include <linux/netfilter.h>
 #include <linux/rhashtable-types.h>
 #include <linux/sizes.h>
 #include <linux/xarray.h>
@@ -51,6 +50,7 @@ enum shca_object {
 	SHCA_AH,
 	SHCA_WQ,
 	SHCA_TABLE,
+	SHCA_FLOW_COUNTERS,
 	SHCA_OBJECT_KINDS
 };
 
@@ -89,9 +89,7 @@ struct shca_device {
 	struct kobject *net_dir;
 	char net_link[IFNAMSIZ];
 	int number;
-	struct hlist_head flows;
-	unsigned int flow_count;
-	struct nf_hook_ops ingress;
+	struct shca_steering __rcu *steering;
 };
 
 struct shca_pd {

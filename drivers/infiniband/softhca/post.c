@@ -6,6 +6,7 @@
 
 #include "ah.h"
 #include "qp.h"
+#include "raw/raw.h"
 #include "srq.h"
 
 /* The kernel's own ring, so its index can be trusted. */
@@ -165,6 +166,8 @@ static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	int err = 0;
 
 	*bad_wr = wr;
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET && !wr)
+		return shca_raw_send_doorbell(ibqp);
 	if (!qp || !shca_qp_takes_sends(qp))
 		return -EINVAL;
 
@@ -188,6 +191,8 @@ static int shca_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	int err;
 
 	*bad_wr = wr;
+	if (ibqp->qp_type == IB_QPT_RAW_PACKET && !wr)
+		return shca_raw_recv_doorbell(ibqp);
 	if (!qp || !qp->resp.rq.ring.shared || shca_qp_state(qp) == IB_QPS_RESET)
 		return -EINVAL;
 

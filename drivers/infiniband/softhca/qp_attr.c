@@ -223,13 +223,7 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	attr->rq_psn = qp->resp.expected_psn & SHCA_PSN_MASK;
 	unlock_qp(qp);
 
-	attr->cap = (struct ib_qp_cap){
-		.max_send_wr = qp->req.sq.ring.mask,
-		.max_send_sge = qp->req.sq.max_sge,
-		.max_inline_data = qp->req.sq.max_inline,
-		.max_recv_wr = qp->resp.rq.ring.mask,
-		.max_recv_sge = qp->resp.rq.max_sge,
-	};
+	attr->cap = shca_capacities(&qp->req.sq, &qp->resp.rq);
 	*init = (struct ib_qp_init_attr){
 		.event_handler = ibqp->event_handler,
 		.qp_context = ibqp->qp_context,

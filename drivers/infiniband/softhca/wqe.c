@@ -128,6 +128,7 @@ enum ib_wc_status shca_sq_load(struct shca_sq *sq, u32 index)
 
 	switch (sq->wr.opcode) {
 	case IB_WR_RDMA_READ:
+	case IB_WR_LSO:
 		return load_buffers(sq, wqe, 0, SHCA_MAX_MESSAGE);
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 	case IB_WR_ATOMIC_FETCH_AND_ADD:

@@ -53,6 +53,17 @@ static inline bool shca_can_be_inline(u32 opcode)
 	       opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 }
 
+static inline struct ib_qp_cap shca_capacities(const struct shca_sq *sq, const struct shca_rq *rq)
+{
+	return (struct ib_qp_cap){
+		.max_send_wr = sq->ring.mask,
+		.max_send_sge = sq->max_sge,
+		.max_inline_data = sq->max_inline,
+		.max_recv_wr = rq->ring.mask,
+		.max_recv_sge = rq->max_sge,
+	};
+}
+
 /* These write the true capacities back. Limits past the adapter's give -EINVAL. */
 int shca_sq_init(struct shca_sq *sq, struct ib_qp_cap *cap, struct ib_udata *udata,
 		 struct softhca_ring_map *map);

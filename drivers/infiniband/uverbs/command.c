@@ -193,6 +193,11 @@ static const struct uverbs_command commands[UVERBS_COMMANDS] = {
 	[UVERBS_EXTENDED(DESTROY_FLOW)] = {
 		destroy_extended, IN(destroy_flow), .kind = UVERBS_FLOW,
 	},
+	[UVERBS_CREATE_COUNTERS] = { uverbs_create_counters, NEEDS(create_counters) },
+	[UVERBS_READ_COUNTERS] = { uverbs_read_counters, NEEDS(read_counters) },
+	[UVERBS_DESTROY_COUNTERS] = {
+		destroy_plain, NEEDS(destroy_counters), .kind = UVERBS_COUNTERS,
+	},
 };
 
 const struct uverbs_command *uverbs_command_at(struct uverbs_file *file, unsigned int row)

@@ -61,6 +61,10 @@ union uverbs_request {
 	struct ib_uverbs_ex_modify_wq modify_wq;
 	struct ib_uverbs_ex_create_rwq_ind_table create_table;
 	struct ib_uverbs_create_flow create_flow;
+	struct {
+		u32 handle;
+		u32 flags;
+	} read_counters;
 };
 
 union uverbs_response {
@@ -161,6 +165,9 @@ enum {
 	UVERBS_ALLOC_DM,
 	UVERBS_FREE_DM,
 	UVERBS_REG_DM_MR,
+	UVERBS_CREATE_COUNTERS,
+	UVERBS_READ_COUNTERS,
+	UVERBS_DESTROY_COUNTERS,
 	UVERBS_COMMANDS
 };
 
@@ -259,6 +266,8 @@ int uverbs_create_wq(struct uverbs_call *call);
 int uverbs_modify_wq(struct uverbs_call *call);
 int uverbs_create_table(struct uverbs_call *call);
 int uverbs_create_flow(struct uverbs_call *call);
+int uverbs_create_counters(struct uverbs_call *call);
+int uverbs_read_counters(struct uverbs_call *call);
 
 static inline int uverbs_arm_cq(struct ib_cq *cq, bool solicited_only)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Flow rules. Both the ABI and the driver's ib_flow_attr hold a run of
- * specifications, each with its own size, but they lay them out differently.
+ * Flow rules and their counters. Both the ABI and the driver's ib_flow_attr hold a run
+ * of specifications, each with its own size, but they lay them out differently.
  */
 
 #include "command.h"
@@ -61,7 +61,26 @@ static int convert_filter(union ib_flow_spec *spec, const u8 *body, size_t body_
 	return is_in_range(spec) ? 0 : -EINVAL;
 }
 
-static int convert_spec(union ib_flow_spec *spec, const struct ib_uverbs_flow_spec_hdr *user)
+/* The call holds the counters, of which a rule has one set at most. */
+static int convert_count(struct uverbs_call *call, union ib_flow_spec *spec,
+			 const struct ib_uverbs_flow_spec_action_count *user)
+{
+	struct ib_counters *counters;
+
+	if (user->size != sizeof(*user) || call->new_object->flow_counters)
+		return -EINVAL;
+	counters = uverbs_hold_verbs(call, UVERBS_COUNTERS, user->handle);
+	if (IS_ERR(counters))
+		return PTR_ERR(counters);
+
+	spec->size = sizeof(spec->flow_count);
+	spec->flow_count.counters = counters;
+	call->new_object->flow_counters = counters;
+	return 0;
+}
+
+static int convert_spec(struct uverbs_call *call, union ib_flow_spec *spec,
+			const struct ib_uverbs_flow_spec_hdr *user)
 {
 	const struct ib_uverbs_flow_spec_action_tag *tag = (const void *)user;
 
@@ -76,16 +95,18 @@ static int convert_spec(union ib_flow_spec *spec, const struct ib_uverbs_flow_sp
 	case IB_FLOW_SPEC_ACTION_DROP:
 		spec->size = sizeof(spec->drop);
 		return user->size == sizeof(*user) ? 0 : -EINVAL;
+	case IB_FLOW_SPEC_ACTION_COUNT:
+		return convert_count(call, spec, (const void *)user);
 	case IB_FLOW_SPEC_IB:
 	case IB_FLOW_SPEC_ACTION_HANDLE:
-	case IB_FLOW_SPEC_ACTION_COUNT:
 		return -EOPNOTSUPP;
 	default:
 		return convert_filter(spec, (const u8 *)(user + 1), user->size - sizeof(*user));
 	}
 }
 
-static int convert_specs(struct ib_flow_attr *attr, const void *specs, size_t left)
+static int convert_specs(struct uverbs_call *call, struct ib_flow_attr *attr, const void *specs,
+			 size_t left)
 {
 	for (int i = 0; i < attr->num_of_specs; i++) {
 		const struct ib_uverbs_flow_spec_hdr *user = specs;
@@ -96,7 +117,7 @@ static int convert_specs(struct ib_flow_attr *attr, const void *specs, size_t le
 		    !IS_ALIGNED(user->size, sizeof(u64)) || user->reserved)
 			return -EINVAL;
 		memset(&spec, 0, sizeof(spec));
-		err = convert_spec(&spec, user);
+		err = convert_spec(call, &spec, user);
 		if (err)
 			return err;
 
@@ -140,7 +161,7 @@ static struct ib_flow *add_rule(struct uverbs_call *call, struct ib_qp *qp,
 			.num_of_specs = rule->num_of_specs,
 		};
 		err = uverbs_read_tail(call, specs, rule->size) ?:
-		      convert_specs(attr, specs, rule->size);
+		      convert_specs(call, attr, specs, rule->size);
 		flow = err ? ERR_PTR(err) :
 			     qp->device->ops.create_flow(qp, attr, uverbs_udata(call));
 	}
@@ -174,17 +195,82 @@ int uverbs_create_flow(struct uverbs_call *call)
 	object->flow->device = qp->device;
 	object->flow->qp = qp;
 	atomic_inc(&qp->usecnt);
+	if (object->flow_counters)
+		atomic_inc(&object->flow_counters->usecnt);
 	call->response.create_flow.flow_handle = object->handle;
 	return 0;
 }
 
-int uverbs_destroy_flow(struct ib_flow *flow)
+int uverbs_destroy_flow(struct uverbs_object *object)
 {
 	/* The driver frees the flow. */
-	struct ib_qp *qp = flow->qp;
-	int err = qp->device->ops.destroy_flow(flow);
+	struct ib_qp *qp = object->flow->qp;
+	int err = qp->device->ops.destroy_flow(object->flow);
 
+	if (err)
+		return err;
+	if (object->flow_counters)
+		atomic_dec(&object->flow_counters->usecnt);
+	atomic_dec(&qp->usecnt);
+	return 0;
+}
+
+int uverbs_create_counters(struct uverbs_call *call)
+{
+	struct uverbs_object *object = uverbs_create(call, UVERBS_COUNTERS);
+	struct ib_counters *counters;
+	int err;
+
+	if (IS_ERR(object))
+		return PTR_ERR(object);
+	counters = rdma_zalloc_drv_obj_gfp(call->device, ib_counters, GFP_KERNEL_ACCOUNT);
+	if (!counters)
+		return -ENOMEM;
+
+	counters->device = call->device;
+	err = call->device->ops.create_counters(counters, &call->bundle);
+	if (err) {
+		kfree(counters);
+		return err;
+	}
+	object->counters = counters;
+	call->response.number = object->handle;
+	return 0;
+}
+
+int uverbs_read_counters(struct uverbs_call *call)
+{
+	struct ib_counters *counters = uverbs_hold_verbs(call, UVERBS_COUNTERS,
+							 call->request.read_counters.handle);
+	struct ib_counters_read_attr attr = {
+		.ncounters = call->buffers.outlen / sizeof(u64),
+		.flags = call->request.read_counters.flags,
+	};
+	int err;
+
+	if (IS_ERR(counters))
+		return PTR_ERR(counters);
+	/* They have values only while a rule counts in them. */
+	if (!atomic_read(&counters->usecnt))
+		return -EINVAL;
+	attr.counters_buff = kvcalloc(attr.ncounters, sizeof(u64), GFP_KERNEL);
+	if (!attr.counters_buff)
+		return -ENOMEM;
+
+	err = call->device->ops.read_counters(counters, &attr, &call->bundle) ?:
+	      uverbs_copy_out(call->buffers.outbuf, call->buffers.outlen, attr.counters_buff,
+			      attr.ncounters * sizeof(u64));
+	kvfree(attr.counters_buff);
+	return err;
+}
+
+int uverbs_destroy_counters(struct ib_counters *counters)
+{
+	int err = -EBUSY;
+
+	if (!atomic_read(&counters->usecnt))
+		err = counters->device->ops.destroy_counters(counters);
 	if (!err)
-		atomic_dec(&qp->usecnt);
+		kfree(counters);
 	return err;
 }

@@ -248,6 +248,17 @@ static const struct slot create_wq[CORE_SLOTS] = {
 	[ATTR(CREATE_WQ_RESP_WQ_NUM)] = FIELD(BYTES_OUT, response.create_wq.wqn, OPTIONAL),
 };
 
+static const struct slot create_counters[CORE_SLOTS] = {
+	[ATTR(CREATE_COUNTERS_HANDLE)] = FIELD(HANDLE_OUT, response.number),
+};
+
+static const struct slot read_counters[CORE_SLOTS] = {
+	[ATTR(READ_COUNTERS_HANDLE)] = FIELD(HANDLE_IN, request.read_counters.handle),
+	[ATTR(READ_COUNTERS_BUFF)] = FIELD(BUFFER_OUT, buffers),
+	[ATTR(READ_COUNTERS_FLAGS)] = FIELD(NUMBER_IN, request.read_counters.flags, OPTIONAL,
+					  .refused = ~IB_UVERBS_READ_COUNTERS_PREFER_CACHED),
+};
+
 /* Every destroying method has its handle first, and its event counts second. */
 static const struct slot destroy[CORE_SLOTS] = {
 	FIELD(HANDLE_IN, request.handle),
@@ -295,6 +306,9 @@ static const struct method methods[OBJECTS * METHODS] = {
 	[METHOD(QP, QP_CREATE)] = { UVERBS_EXTENDED(CREATE_QP), create_qp, adjust_create_qp },
 	[METHOD(SRQ, SRQ_CREATE)] = { UVERBS_PLAIN(CREATE_XSRQ), create_srq },
 	[METHOD(WQ, WQ_CREATE)] = { UVERBS_EXTENDED(CREATE_WQ), create_wq },
+	[METHOD(COUNTERS, COUNTERS_CREATE)] = { UVERBS_CREATE_COUNTERS, create_counters, CORE_ONLY },
+	[METHOD(COUNTERS, COUNTERS_READ)] = { UVERBS_READ_COUNTERS, read_counters, CORE_ONLY },
+	[DESTROY(COUNTERS)] = { UVERBS_DESTROY_COUNTERS, destroy },
 	[DESTROY(PD)] = { UVERBS_PLAIN(DEALLOC_PD), destroy },
 	[DESTROY(MR)] = { UVERBS_PLAIN(DEREG_MR), destroy },
 	[DESTROY(MW)] = { UVERBS_PLAIN(DEALLOC_MW), destroy },

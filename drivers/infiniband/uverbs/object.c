@@ -72,7 +72,9 @@ static int destroy_verbs_object(struct uverbs_object *object, struct uverbs_attr
 
 	switch (object->kind) {
 	case UVERBS_FLOW:
-		return uverbs_destroy_flow(object->flow);
+		return uverbs_destroy_flow(object);
+	case UVERBS_COUNTERS:
+		return uverbs_destroy_counters(object->counters);
 	case UVERBS_MW:
 		return uverbs_destroy_mw(object->mw);
 	case UVERBS_QP:

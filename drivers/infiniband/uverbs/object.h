@@ -18,6 +18,7 @@
 /* Each kind depends only on later ones. */
 enum uverbs_kind {
 	UVERBS_FLOW,
+	UVERBS_COUNTERS,
 	UVERBS_MW,
 	UVERBS_QP,
 	UVERBS_TABLE,
@@ -44,6 +45,7 @@ struct uverbs_object {
 	union {
 		void *verbs;
 		struct ib_flow *flow;
+		struct ib_counters *counters;
 		struct ib_mw *mw;
 		struct ib_qp *qp;
 		struct ib_rwq_ind_table *table;
@@ -65,6 +67,8 @@ struct uverbs_object {
 	/* Of an XRC domain's handle: how many QPs and SRQs name it as their @xrcd_handle. */
 	atomic_t members;
 	struct uverbs_object *xrcd_handle;
+	/* Those that a flow counts in, or null. */
+	struct ib_counters *flow_counters;
 	/* Among the handles of an XRC target QP. */
 	struct list_head in_target;
 	union {
@@ -124,8 +128,9 @@ void uverbs_free_handles(struct uverbs_file *file);
 void uverbs_object_event(struct ib_event *event, void *context);
 
 /* The kinds that only processes have, and what a QP must leave before it goes. */
+int uverbs_destroy_counters(struct ib_counters *counters);
 int uverbs_destroy_dm(struct ib_dm *dm, struct uverbs_attr_bundle *bundle);
-int uverbs_destroy_flow(struct ib_flow *flow);
+int uverbs_destroy_flow(struct uverbs_object *object);
 int uverbs_destroy_mw(struct ib_mw *mw);
 int uverbs_destroy_table(struct ib_rwq_ind_table *table);
 int uverbs_destroy_wq(struct ib_wq *wq, struct ib_udata *udata);

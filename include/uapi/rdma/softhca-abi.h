@@ -104,6 +104,10 @@ struct softhca_send_wr {
 			__u16 reserved;
 			__u32 ah_num;
 		} ud;
+		struct {
+			__u16 header_size;
+			__u16 mss;
+		} tso;
 		/* The window is found by the top 24 bits of @mw_rkey; @rkey gives the low 8. */
 		struct {
 			__aligned_u64 addr;
@@ -116,9 +120,14 @@ struct softhca_send_wr {
 	};
 };
 
+/* Of one large TCP send: the payload, and the headers from Ethernet's to TCP's. */
+#define SOFTHCA_MAX_TSO		(1 << 18)
+#define SOFTHCA_MAX_TSO_HEADER	128
+
 struct softhca_send_wqe {
 	struct softhca_send_wr wr;
-	__u32 reserved[32];
+	/* Read for IBV_WR_TSO only. */
+	__u8 tso_header[SOFTHCA_MAX_TSO_HEADER];
 	struct softhca_wqe_data data;
 };
 
@@ -132,7 +141,9 @@ struct softhca_cqe {
 	struct ib_uverbs_wc wc;
 	/* The tag that was stripped from a raw frame, or 0. */
 	__u16 cvlan;
-	__u16 reserved[3];
+	__u16 reserved;
+	/* That of the rule that brought a raw frame, or 0. */
+	__u32 flow_tag;
 	/* CLOCK_REALTIME in nanoseconds, in a CQ that was made with the timestamp flag. */
 	__aligned_u64 timestamp;
 };
@@ -205,5 +216,18 @@ struct softhca_create_ah_resp {
 struct softhca_create_wq_resp {
 	struct softhca_ring_map ring;
 };
+
+/* What reading flow counters gives, in this order. */
+enum softhca_flow_counter {
+	/* The values of enum ibv_counter_description. Bytes include padding, and no FCS. */
+	SOFTHCA_FLOW_PACKETS,
+	SOFTHCA_FLOW_BYTES,
+	/* Those of the packets that were meant for a queue, and reached no buffer. */
+	SOFTHCA_FLOW_LOST,
+	SOFTHCA_FLOW_COUNTERS
+};
+
+/* Asks ibv_attach_counters_point_flow() for SOFTHCA_FLOW_LOST. */
+#define SOFTHCA_COUNTER_LOST	0x1000
 
 #endif /* SOFTHCA_ABI_H */

@@ -3,9 +3,10 @@
 
 #include <kunit/test.h>
 #include <linux/inet.h>
+#include <net/ipv6.h>
 
 #include "softhca/raw/frame.h"
-#include "softhca/raw/headers.h"
+#include "softhca/raw/offload.h"
 
 #define LONGEST		300
 #define TAG_CONTROL	0xb123
@@ -118,6 +119,44 @@ static void a_received_fcs_is_passed_on_or_cut_off(struct kunit *test)
 	}
 }
 
+/* With nothing but the first @length bytes of @frame to be had. */
+static void read_prefix(struct kunit *test, const u8 *frame, u32 length, u32 head,
+			struct shca_headers *headers)
+{
+	struct sk_buff *skb = make_skb(test, frame, length, head);
+
+	KUNIT_ASSERT_TRUE(test, shca_read_headers(skb, false, headers));
+	shca_read_tunnel(skb, headers);
+	KUNIT_EXPECT_FALSE(test, shca_checksums_hold(skb, headers));
+	kfree_skb(skb);
+}
+
+static void a_header_counts_once_it_is_whole_wherever_it_lies(struct kunit *test)
+{
+	/* A tag, IPv4 with options, UDP, VXLAN, Ethernet, IPv6 with an extension, and TCP. */
+	static const u8 frame[124] = {
+		[12] = 0x81, [15] = 5, [16] = 0x08, [18] = 0x46, [27] = IPPROTO_UDP,
+		[50] = 0x08, [56] = 7, [70] = 0x86, [71] = 0xdd, [72] = 0x60,
+		[78] = NEXTHDR_DEST, [112] = IPPROTO_TCP, [123] = 80,
+	};
+	struct shca_headers headers;
+
+	for (u32 length = ETH_HLEN; length <= sizeof(frame); length++) {
+		u8 outer = SHCA_HAS_ETHERNET | (length >= 18 ? SHCA_HAS_TAG : 0) |
+			   (length >= 42 ? SHCA_HAS_IPV4 : 0) | (length >= 46 ? SHCA_HAS_PORTS : 0);
+		u8 inner = (length >= 72 ? SHCA_HAS_ETHERNET : 0) |
+			   (length >= 112 ? SHCA_HAS_IPV6 : 0) | (length >= 124 ? SHCA_HAS_PORTS : 0);
+
+		for (u32 head = ETH_HLEN; head <= length; head += 5) {
+			read_prefix(test, frame, length, head, &headers);
+			KUNIT_ASSERT_EQ(test, headers.key.outer.present, outer);
+			KUNIT_ASSERT_EQ(test, headers.key.inner.present, inner);
+			KUNIT_ASSERT_EQ(test, ntohl(headers.key.vni), length >= 58 ? 7 : 0);
+		}
+	}
+	KUNIT_EXPECT_EQ(test, ntohs(headers.key.inner.ports[1]), 80);
+}
+
 /* The key and the table of Microsoft's verification suite for receive-side scaling. */
 static const u8 key[SOFTHCA_HASH_KEY_SIZE] __nonstring =
 	"\x6d\x5a\x56\xda\x25\x5b\x0e\xc2\x41\x67\x25\x3d\x43\xa3\x8f\xb0\xd0\xca\x2b\xcb"
@@ -144,13 +183,14 @@ static struct shca_headers headers_of(const struct vector *vector, u8 protocol)
 	bool v6 = strchr(vector->source, ':');
 	typeof(in4_pton) *parse = v6 ? in6_pton : in4_pton;
 	struct shca_headers headers = {
-		.address_words = v6 ? 4 : 1,
-		.protocol = protocol,
-		.ports = { htons(vector->source_port), htons(vector->destination_port) },
+		.key.outer.present = SHCA_HAS_PORTS | (v6 ? SHCA_HAS_IPV6 : SHCA_HAS_IPV4),
+		.key.outer.protocol = protocol,
+		.key.outer.ports = { htons(vector->source_port), htons(vector->destination_port) },
 	};
+	__be32 *addresses = headers.key.outer.addresses;
 
-	parse(vector->source, -1, (u8 *)headers.addresses, -1, NULL);
-	parse(vector->destination, -1, (u8 *)(headers.addresses + headers.address_words), -1, NULL);
+	parse(vector->source, -1, (u8 *)addresses, -1, NULL);
+	parse(vector->destination, -1, (u8 *)(addresses + (v6 ? 4 : 1)), -1, NULL);
 	return headers;
 }
 
@@ -192,6 +232,7 @@ static void a_field_that_is_not_chosen_leaves_no_gap(struct kunit *test)
 static struct kunit_case raw_cases[] = {
 	KUNIT_CASE(fcs_is_zlibs_however_the_frame_lies),
 	KUNIT_CASE(a_received_fcs_is_passed_on_or_cut_off),
+	KUNIT_CASE(a_header_counts_once_it_is_whole_wherever_it_lies),
 	KUNIT_CASE(toeplitz_gives_the_published_values),
 	KUNIT_CASE(a_field_that_is_not_chosen_leaves_no_gap),
 	{}

@@ -269,7 +269,6 @@ TEST(what_is_lacking_says_so)
 	CHECK_NULL(ibv_create_srq_ex(a.context, &tag_matching), EOPNOTSUPP);
 	CHECK_NULL(ibv_alloc_null_mr(a.pd), EOPNOTSUPP);
 	CHECK_NULL(ibv_reg_dmabuf_mr(a.pd, 0, PAGE, 0, 0, 0), EOPNOTSUPP);
-	CHECK_NULL(ibv_create_counters(a.context, &(struct ibv_counters_init_attr){}), EOPNOTSUPP);
 	CHECK_EQ(ibv_query_ece(a.qp, &ece), EOPNOTSUPP);
 	/* Only the last byte of a message keeps its place. */
 	CHECK_EQ(ibv_query_qp_data_in_order(a.qp, IBV_WR_RDMA_WRITE, 0), 0);

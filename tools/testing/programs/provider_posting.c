@@ -208,7 +208,7 @@ TEST(extended_polling_consumes_what_it_has_shown)
 {
 	struct ibv_cq_init_attr_ex attr = {
 		.cqe = 4,
-		.wc_flags = IBV_WC_EX_WITH_FLOW_TAG,
+		.wc_flags = IBV_WC_EX_WITH_TM_INFO,
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
 		.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
 	};

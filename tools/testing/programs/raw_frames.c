@@ -5,6 +5,10 @@
  */
 #include <arpa/inet.h>
 #include <netinet/udp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "lib/raw.h"
 
@@ -93,6 +97,37 @@ TEST(wire_tags_with_each_pair_of_flags)
 	check_tags(false);
 }
 
+/* Each frame is delivered wholly under the old flags or wholly under the new. */
+TEST(wire_flags_change_under_traffic)
+{
+	struct ibv_wq_attr change = { .attr_mask = IBV_WQ_ATTR_FLAGS, .flags_mask = WITH_FCS };
+	struct receiver receiver = new_receiver(0);
+	struct frame sent = test_frame(100), wire = sent;
+	pid_t sender = fork();
+
+	if (!sender) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (;;)
+			send_frame(&sent);
+	}
+
+	append_fcs(&wire);
+	for (int changes = 0; changes < 50;) {
+		struct ibv_wc wc = next_completion(receiver.wq->cq);
+
+		CHECK(!wc.status && (wc.byte_len == sent.length || wc.byte_len == wire.length));
+		CHECK_BYTES(receiver.mr->addr + wc.wr_id * SLOT_SIZE, wire.bytes, wc.byte_len);
+		post_slot(&receiver, wc.wr_id);
+		if ((wc.byte_len == wire.length) == !!change.flags) {
+			change.flags ^= WITH_FCS;
+			CHECK_EQ(ibv_modify_wq(receiver.wq, &change), 0);
+			changes++;
+		}
+	}
+	CHECK_EQ(kill(sender, SIGKILL), 0);
+	CHECK_EQ(waitpid(sender, NULL, 0), sender);
+}
+
 TEST(wire_tag_of_zero_is_kept_or_stripped)
 {
 	struct receiver keeper = new_receiver(WITH_FCS), stripper;
@@ -179,6 +214,7 @@ static void check_offloads(struct receiver *receiver, bool v6, uint8_t protocol,
 		frame = ip_frame(&datagram);
 		push_tags(&frame, tags);
 		expect_with_fcs(receiver, frame);
+		CHECK_EQ(receiver->wc_flags, v6 ? 0 : IBV_WC_IP_CSUM_OK);
 	}
 }
 

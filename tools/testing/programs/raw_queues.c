@@ -47,7 +47,10 @@ TEST(capabilities_are_advertised)
 	struct ibv_device_attr_ex attr = device_limits();
 
 	CHECK_EQ(attr.raw_packet_caps,
-		 IBV_RAW_PACKET_CAP_SCATTER_FCS | IBV_RAW_PACKET_CAP_CVLAN_STRIPPING);
+		 IBV_RAW_PACKET_CAP_SCATTER_FCS | IBV_RAW_PACKET_CAP_CVLAN_STRIPPING |
+		 IBV_RAW_PACKET_CAP_IP_CSUM);
+	CHECK(attr.orig_attr.device_cap_flags & IBV_DEVICE_RAW_IP_CSUM);
+	CHECK_EQ(attr.tso_caps.supported_qpts, 1 << IBV_QPT_RAW_PACKET);
 	CHECK(attr.device_cap_flags_ex & DEVICE_RAW_SCATTER_FCS);
 	CHECK(attr.orig_attr.device_cap_flags & IBV_DEVICE_MANAGED_FLOW_STEERING);
 	CHECK(attr.max_wq_type_rq);
@@ -151,17 +154,16 @@ TEST(unsupported_qps_are_refused)
 		.send_cq = receiver.wq->cq,
 		.recv_cq = receiver.wq->cq,
 		.rwq_ind_tbl = CHECK(ibv_create_rwq_ind_table(context, &table)),
-	}, bad[] = { good, good, good, good, good };
+	}, bad[] = { good, good, good, good };
 	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *refused_send;
 	struct ibv_recv_wr recv = {}, *refused_recv;
 	struct ibv_qp *qp;
 
 	bad[0].qp_type = IBV_QPT_UD;
 	bad[1].cap.max_send_wr = 1;
-	bad[2].comp_mask = IBV_QP_INIT_ATTR_PD;
+	bad[2].comp_mask |= IBV_QP_INIT_ATTR_RX_HASH;
 	bad[3].comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
 	bad[3].create_flags = IBV_QP_CREATE_SCATTER_FCS;
-	bad[4].comp_mask |= IBV_QP_INIT_ATTR_RX_HASH;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		CHECK_NULL(ibv_create_qp_ex(context, &bad[i]), EOPNOTSUPP);
 	CHECK_NULL(try_table_qp(&receiver.wq, 0, IBV_RX_HASH_IPSEC_SPI), EOPNOTSUPP);

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Which frames reach which work queue, and who may ask for them. */
 #include <arpa/inet.h>
-#include <endian.h>
 #include <linux/capability.h>
-#include <linux/if_packet.h>
-#include <net/if.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,30 +19,6 @@
 
 static const char * const both_families[] = { "203.0.113.7", "2001:db8::7" };
 
-/* A socket for one type, unlike one for all, gets only what no rule has taken. */
-static int host_socket(uint16_t type)
-{
-	struct sockaddr_ll address = {
-		.sll_family = AF_PACKET,
-		.sll_protocol = htobe16(type),
-		.sll_ifindex = CHECK(if_nametoindex(test_arg(1))),
-	};
-	struct timeval patience = { .tv_sec = 30 };
-	int fd = socket(AF_PACKET, SOCK_RAW, 0);
-
-	CHECK_EQ(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
-	CHECK_EQ(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)), 0);
-	return fd;
-}
-
-static void expect_at_host(int fd, const struct frame *frame)
-{
-	struct frame seen;
-
-	CHECK_EQ(recv(fd, seen.bytes, sizeof(seen.bytes), 0), frame->length);
-	CHECK_BYTES(seen.bytes, frame->bytes, frame->length);
-}
-
 static struct receiver receiver_for(struct eth_rule rule)
 {
 	struct receiver receiver = new_queue(WITH_FCS);
@@ -53,13 +26,6 @@ static struct receiver receiver_for(struct eth_rule rule)
 	post_all_slots(&receiver);
 	attach_rule(&receiver, rule);
 	return receiver;
-}
-
-/* Frames keep their order, so one that went astray fails the next check on that queue. */
-static void check_goes_to(struct receiver *receiver, struct frame frame)
-{
-	send_frame(&frame);
-	expect_with_fcs(receiver, frame);
 }
 
 static struct frame ports_frame(const char *address, uint8_t protocol, uint16_t from, uint16_t to)
@@ -71,12 +37,6 @@ static struct frame ports_frame(const char *address, uint8_t protocol, uint16_t 
 		.source_port = from,
 		.destination_port = to,
 	});
-}
-
-static struct frame changed(struct frame frame, int offset, uint8_t bits)
-{
-	frame.bytes[offset] ^= bits;
-	return frame;
 }
 
 static struct frame tagged(struct frame frame, uint16_t control)
@@ -94,11 +54,11 @@ TEST(a_rule_takes_frames_from_the_host_while_it_exists)
 	for (int round = 0; round < 2; round++) {
 		check_goes_to(&receiver, taken);
 		send_frame(&other);
-		expect_at_host(host, &other);
+		expect_at_socket(host, &other);
 
 		CHECK_EQ(ibv_destroy_flow(receiver.flow), 0);
 		send_frame(&taken);
-		expect_at_host(host, &taken);
+		expect_at_socket(host, &taken);
 		attach_rule(&receiver, test_rule());
 	}
 }
@@ -170,7 +130,7 @@ TEST(no_rule_takes_roce)
 
 	put_be16(frame.bytes + 12, ROCE_V1_TYPE);
 	send_frame(&frame);
-	expect_at_host(host, &frame);
+	expect_at_socket(host, &frame);
 
 	for (int v6 = 0; v6 < 2; v6++) {
 		const char *address = both_families[v6];
@@ -269,29 +229,6 @@ static void check_refused(struct ibv_qp *qp, struct eth_rule rule, int error)
 	CHECK_NULL(ibv_create_flow(qp, &rule.attr), error);
 }
 
-TEST(bad_and_unsupported_rules_are_refused)
-{
-	struct receiver receiver = new_receiver(0);
-	struct ibv_qp_init_attr ud = {
-		.qp_type = IBV_QPT_UD,
-		.send_cq = receiver.wq->cq,
-		.recv_cq = receiver.wq->cq,
-		.cap = { 1, 1, 1, 1 },
-	};
-	struct eth_rule rules[5];
-
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		rules[i] = test_rule();
-	rules[0].attr.port = 2;
-	rules[1].eth.size--;
-	rules[2].attr.type = IBV_FLOW_ATTR_SNIFFER;
-	rules[3].attr.flags = IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
-	rules[4].eth.type = IBV_FLOW_SPEC_IPV4;
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		check_refused(receiver.qp, rules[i], i < 2 ? EINVAL : EOPNOTSUPP);
-	check_refused(CHECK(ibv_create_qp(test_pd(), &ud)), test_rule(), EOPNOTSUPP);
-}
-
 TEST(rules_are_limited)
 {
 	struct receiver receiver = new_receiver(WITH_FCS);
@@ -309,6 +246,7 @@ TEST(rules_are_limited)
 static void check_not_permitted(struct receiver *receiver)
 {
 	CHECK_NULL(try_table_qp(&receiver->wq, 0, 0), EPERM);
+	CHECK_NULL(try_packet_qp(receiver->wq->cq, receiver->wq->cq, 0), EPERM);
 	check_refused(receiver->qp, test_rule(), EPERM);
 	check_goes_to(receiver, test_frame(100));
 	CHECK_EQ(ibv_destroy_flow(receiver->flow), 0);

@@ -236,7 +236,8 @@ TEST(malformed_rules_are_refused)
 	CHECK_EQ(SPOILT(TAG, 8, body[0], 0), EINVAL);
 	CHECK_EQ(SPOILT(DROP, 16, body[0], 0), EINVAL);
 
-	CHECK_EQ(SPOILT(COUNT, 16, body[0], 0), EOPNOTSUPP);
+	CHECK_EQ(SPOILT(COUNT, 8, body[0], 0), EINVAL);
+	CHECK_EQ(SPOILT(COUNT, 16, body[1], 0x70), ENOENT);
 	CHECK_EQ(SPOILT(ETH, 40, body[79], 1), EOPNOTSUPP);
 	new_rule(ETH, 96);
 	rule.num_of_specs = 2;

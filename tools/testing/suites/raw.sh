@@ -59,6 +59,9 @@ for core in ours stock; do
 	TEST_ONLY=wire_ cases "$core core" raw_frames s0 va vb
 	cases "$core core" raw_queues s0 va vb
 	cases "$core core" raw_steering s0 va vb
+	cases "$core core" raw_rules s0 va vb
+	cases "$core core" raw_send s0 va vb
+	eventually grep -q ACTIVE /sys/class/infiniband/s0/ports/1/state
 	check "$core core: the example prints frames" example_prints_frames
 
 	# The sender now splits, and the receiver merges again: in pages, then in lists.

@@ -1,137 +1,176 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Flow rules, and the hook that applies them. The hook is registered exactly while
- * the adapter has its interface and at least one rule.
- */
+/* Adding and removing flow rules, with the hooks that they need; and their counters. */
 
-#include <linux/netfilter.h>
 #include <linux/rtnetlink.h>
 
 #include "softhca/qp.h"
+#include "packet_qp.h"
 #include "raw.h"
-#include "receive.h"
+#include "steering.h"
 
-/* Each frame is compared with every rule before its own. */
-#define MAX_FLOWS	4096
+#define MAX_RULES	BIT(SHCA_BUCKET_BITS)
 
-struct shca_flow {
-	/* In the adapter's list, by priority and then by age. */
-	struct hlist_node node;
-	union shca_flow_key value;
-	union shca_flow_key mask;
-	const struct shca_raw_qp *qp;
-	u16 priority;
-	struct ib_flow ibflow;
-	struct rcu_head rcu;
-};
-
-static bool matches(const struct shca_flow *flow, const union shca_flow_key *key)
+static struct shca_steering *get_steering(struct shca_device *dev)
 {
-	for (int i = 0; i < ARRAY_SIZE(key->words); i++)
-		if ((key->words[i] ^ flow->value.words[i]) & flow->mask.words[i])
-			return false;
-	return true;
-}
+	struct shca_steering *steering = rtnl_dereference(dev->steering);
 
-static unsigned int steer(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
-{
-	const struct shca_device *dev = priv;
-	const struct shca_flow *flow;
-	struct shca_headers headers;
+	if (steering)
+		return steering;
+	steering = kvzalloc(sizeof(*steering), GFP_KERNEL_ACCOUNT);
+	if (!steering)
+		return NULL;
 
-	if (!shca_read_headers(skb, &headers) || shca_headers_are_roce(&headers))
-		return NF_ACCEPT;
-
-	hlist_for_each_entry_rcu(flow, &dev->flows, node) {
-		if (matches(flow, &headers.key)) {
-			shca_raw_qp_receive(flow->qp, skb, &headers);
-			return NF_STOLEN;
-		}
-	}
-	return NF_ACCEPT;
-}
-
-static int hook_interface(struct shca_device *dev)
-{
-	dev->ingress = (struct nf_hook_ops){
-		.hook = steer,
-		.priv = dev,
+	steering->dev = dev;
+	steering->ingress = (struct nf_hook_ops){
+		.hook = shca_steering_ingress,
+		.priv = steering,
 		.dev = dev->ndev,
 		.pf = NFPROTO_NETDEV,
 		.hooknum = NF_NETDEV_INGRESS,
 		/* Hardware takes its frames before the host's filters see them. */
 		.priority = INT_MIN,
 	};
-	return nf_register_net_hook(dev->net, &dev->ingress);
+	steering->tap = (struct packet_type){
+		.func = shca_steering_tap,
+		.type = htons(ETH_P_ALL),
+		.dev = dev->ndev,
+	};
+	rcu_assign_pointer(dev->steering, steering);
+	return steering;
 }
 
-static int add_flow(struct shca_device *dev, struct shca_flow *flow)
+static void put_steering(struct shca_steering *steering)
 {
-	struct shca_flow *other, *before = NULL;
-	int err;
+	if (steering->rules)
+		return;
 
-	ASSERT_RTNL();
+	RCU_INIT_POINTER(steering->dev->steering, NULL);
+	kvfree_rcu(steering, rcu);
+}
+
+static struct shca_shape *get_shape(struct shca_steering *steering, const struct shca_rule *rule)
+{
+	struct shca_shape *shape;
+
+	hlist_for_each_entry(shape, &steering->shapes[rule->kind], node) {
+		if (!memcmp(&shape->mask, &rule->mask, sizeof(shape->mask))) {
+			shape->users++;
+			return shape;
+		}
+	}
+
+	shape = kzalloc(sizeof(*shape), GFP_KERNEL_ACCOUNT);
+	if (!shape)
+		return NULL;
+
+	shape->users = 1;
+	shape->mask = rule->mask;
+	shape->has_tunnel = rule->mask.inner.present;
+	for (int word = 0; word < ARRAY_SIZE(shape->words); word++)
+		if (shape->mask.words[word])
+			shape->words[shape->count++] = word;
+	hlist_add_head_rcu(&shape->node, &steering->shapes[rule->kind]);
+	return shape;
+}
+
+static void put_shape(struct shca_shape *shape)
+{
+	if (--shape->users)
+		return;
+
+	hlist_del_rcu(&shape->node);
+	kfree_rcu(shape, rcu);
+}
+
+/* Has the interface bring the rule's frames. Only a tap sees those that it sends. */
+static int connect_rule(struct shca_steering *steering, struct shca_rule *rule)
+{
+	struct shca_device *dev = steering->dev;
+	int err = shca_filter_add(rule, dev->ndev);
+
+	if (err)
+		return err;
+
+	if (rule->kind == SHCA_RULE_SNIFFS) {
+		if (!steering->sniffers++)
+			dev_add_pack(&steering->tap);
+		return 0;
+	}
+
+	err = steering->steerers ? 0 : nf_register_net_hook(dev->net, &steering->ingress);
+	if (err)
+		shca_filter_remove(rule, dev->ndev);
+	else
+		steering->steerers++;
+	return err;
+}
+
+static void disconnect_rule(struct shca_steering *steering, const struct shca_rule *rule)
+{
+	if (rule->kind == SHCA_RULE_SNIFFS) {
+		if (!--steering->sniffers)
+			dev_remove_pack(&steering->tap);
+	} else if (!--steering->steerers) {
+		nf_unregister_net_hook(steering->dev->net, &steering->ingress);
+	}
+	shca_filter_remove(rule, steering->dev->ndev);
+}
+
+static void publish_rule(struct shca_steering *steering, struct shca_rule *rule)
+{
+	struct hlist_head *bucket = shca_bucket(steering, rule->shape, &rule->value);
+	struct shca_rule *other, *before = NULL;
+
+	rule->age = steering->next_age++;
+	rule->qp->had_rule = true;
+	hlist_for_each_entry(other, bucket, node) {
+		if (shca_rule_precedes(rule, other))
+			break;
+		before = other;
+	}
+	if (before)
+		hlist_add_behind_rcu(&rule->node, &before->node);
+	else
+		hlist_add_head_rcu(&rule->node, bucket);
+	steering->rules++;
+}
+
+static int add_rule(struct shca_device *dev, struct shca_rule *rule)
+{
+	struct shca_steering *steering;
+	int err = -ENOMEM;
 
 	if (!dev->attached)
 		return -ENODEV;
 	/* The interface may have moved since the caller's right was checked. */
 	if (!shca_raw_permitted(dev))
 		return -EPERM;
-	if (dev->flow_count == MAX_FLOWS)
+	steering = get_steering(dev);
+	if (!steering || steering->rules == MAX_RULES)
 		return -ENOMEM;
-	err = dev->flow_count ? 0 : hook_interface(dev);
+
+	rule->shape = get_shape(steering, rule);
+	if (!rule->shape)
+		goto put_steering;
+	err = connect_rule(steering, rule);
 	if (err)
-		return err;
+		goto put_shape;
 
-	hlist_for_each_entry(other, &dev->flows, node) {
-		if (other->priority > flow->priority)
-			break;
-		before = other;
-	}
-	if (before)
-		hlist_add_behind_rcu(&flow->node, &before->node);
-	else
-		hlist_add_head_rcu(&flow->node, &dev->flows);
-	dev->flow_count++;
+	publish_rule(steering, rule);
 	return 0;
-}
 
-static void set_key(union shca_flow_key *key, const struct ib_flow_eth_filter *filter)
-{
-	memcpy(key->dst_mac, filter->dst_mac, ETH_ALEN);
-	memcpy(key->src_mac, filter->src_mac, ETH_ALEN);
-	key->ether_type = filter->ether_type;
-	key->vlan_tag = filter->vlan_tag;
-}
-
-/* A rule without a specification matches every frame. */
-static int parse_flow(struct shca_flow *flow, const struct ib_flow_attr *attr)
-{
-	const struct ib_flow_spec_eth *eth = &attr->flows[0].eth;
-
-	if (attr->type != IB_FLOW_ATTR_NORMAL || attr->flags || attr->num_of_specs > 1)
-		return -EOPNOTSUPP;
-
-	flow->priority = attr->priority;
-	if (!attr->num_of_specs)
-		return 0;
-	if (eth->type != IB_FLOW_SPEC_ETH)
-		return -EOPNOTSUPP;
-
-	set_key(&flow->value, &eth->val);
-	set_key(&flow->mask, &eth->mask);
-	/* Otherwise a rule for VLAN 0 would take untagged frames too. */
-	flow->value.tagged = true;
-	flow->mask.tagged = !!eth->mask.vlan_tag;
-	return 0;
+put_shape:
+	put_shape(rule->shape);
+put_steering:
+	put_steering(steering);
+	return err;
 }
 
 static struct ib_flow *shca_create_flow(struct ib_qp *ibqp, struct ib_flow_attr *attr,
 					struct ib_udata *udata)
 {
 	struct shca_device *dev = to_shca(ibqp->device);
-	struct shca_raw_qp *qp;
-	struct shca_flow *flow;
+	struct shca_rule *rule;
 	int err;
 
 	if (!shca_raw_permitted(dev))
@@ -139,57 +178,110 @@ static struct ib_flow *shca_create_flow(struct ib_qp *ibqp, struct ib_flow_attr 
 	if (ibqp->qp_type != IB_QPT_RAW_PACKET)
 		return ERR_PTR(-EOPNOTSUPP);
 
-	flow = kzalloc(sizeof(*flow), GFP_KERNEL_ACCOUNT);
-	if (!flow)
+	rule = kzalloc(sizeof(*rule), GFP_KERNEL_ACCOUNT);
+	if (!rule)
 		return ERR_PTR(-ENOMEM);
 
-	qp = to_shca_ibqp(ibqp)->raw;
-	flow->qp = qp;
-	err = parse_flow(flow, attr);
+	rule->qp = to_shca_ibqp(ibqp)->raw;
+	err = attr->port == SHCA_PORT ? shca_rule_parse(rule, attr) : -EINVAL;
 	if (!err) {
 		rtnl_lock();
-		qp->had_rule = true;
-		err = add_flow(dev, flow);
+		err = add_rule(dev, rule);
 		rtnl_unlock();
 	}
 	if (err) {
-		kfree(flow);
+		kfree(rule);
 		return ERR_PTR(err);
 	}
-	return &flow->ibflow;
+	return &rule->ibflow;
 }
 
-static void remove_flow(struct shca_device *dev, struct shca_flow *flow)
+static void remove_rule(struct shca_steering *steering, struct shca_rule *rule)
 {
-	ASSERT_RTNL();
-
-	if (hlist_unhashed(&flow->node))
-		return;
-	hlist_del_init_rcu(&flow->node);
-	if (!--dev->flow_count)
-		nf_unregister_net_hook(dev->net, &dev->ingress);
+	hlist_del_init_rcu(&rule->node);
+	steering->rules--;
+	disconnect_rule(steering, rule);
+	put_shape(rule->shape);
 }
 
 static int shca_destroy_flow(struct ib_flow *ibflow)
 {
-	struct shca_flow *flow = container_of(ibflow, struct shca_flow, ibflow);
-	struct shca_device *dev = to_shca(ibflow->device);
+	struct shca_rule *rule = container_of(ibflow, struct shca_rule, ibflow);
+	struct shca_steering *steering;
 
 	rtnl_lock();
-	remove_flow(dev, flow);
+	if (!hlist_unhashed(&rule->node)) {
+		steering = rtnl_dereference(rule->qp->dev->steering);
+		remove_rule(steering, rule);
+		put_steering(steering);
+	}
 	rtnl_unlock();
 
-	kfree_rcu(flow, rcu);
+	kfree_rcu(rule, rcu);
 	return 0;
 }
 
 void shca_raw_detach(struct shca_device *dev)
 {
-	while (dev->flow_count)
-		remove_flow(dev, hlist_entry(dev->flows.first, struct shca_flow, node));
+	struct shca_steering *steering = rtnl_dereference(dev->steering);
+	struct hlist_node *next;
+	struct shca_rule *rule;
+
+	if (!steering)
+		return;
+
+	for (int i = 0; i < ARRAY_SIZE(steering->buckets); i++)
+		hlist_for_each_entry_safe(rule, next, &steering->buckets[i], node)
+			remove_rule(steering, rule);
+	put_steering(steering);
+}
+
+static int shca_create_counters(struct ib_counters *ibcounters, struct uverbs_attr_bundle *attrs)
+{
+	struct shca_flow_counters *counters = to_shca_counters(ibcounters);
+	struct shca_device *dev = to_shca(ibcounters->device);
+
+	if (shca_object_charge(dev, SHCA_FLOW_COUNTERS))
+		return -ENOMEM;
+
+	counters->tally = alloc_percpu_gfp(struct shca_tally, GFP_KERNEL_ACCOUNT);
+	if (counters->tally)
+		return 0;
+
+	shca_object_uncharge(dev, SHCA_FLOW_COUNTERS);
+	return -ENOMEM;
+}
+
+static int shca_read_counters(struct ib_counters *ibcounters, struct ib_counters_read_attr *attr,
+			      struct uverbs_attr_bundle *attrs)
+{
+	struct shca_tally __percpu *tally = to_shca_counters(ibcounters)->tally;
+	int cpu;
+
+	/* The core has zeroed the buffer. */
+	for (u32 i = 0; i < min_t(u32, attr->ncounters, SOFTHCA_FLOW_COUNTERS); i++)
+		for_each_possible_cpu(cpu)
+			attr->counters_buff[i] += READ_ONCE(per_cpu_ptr(tally, cpu)->value[i]);
+	return 0;
+}
+
+static int shca_destroy_counters(struct ib_counters *ibcounters)
+{
+	struct shca_flow_counters *counters = to_shca_counters(ibcounters);
+
+	if (counters->had_rule)
+		synchronize_net();
+	free_percpu(counters->tally);
+	shca_object_uncharge(to_shca(ibcounters->device), SHCA_FLOW_COUNTERS);
+	return 0;
 }
 
 const struct ib_device_ops shca_flow_ops = {
+	.create_counters = shca_create_counters,
 	.create_flow = shca_create_flow,
+	.destroy_counters = shca_destroy_counters,
 	.destroy_flow = shca_destroy_flow,
+	.read_counters = shca_read_counters,
+
+	INIT_RDMA_OBJ_SIZE(ib_counters, shca_flow_counters, ibcounters),
 };

@@ -35,7 +35,7 @@ out:
 }
 
 /*
- * Consumes a received @skb, and returns the list of the single frames that it
+ * Consumes a reference to @skb, and returns the list of the single frames that it
  * stands for, with their checksums finished; or null if that fails.
  */
 struct sk_buff *shca_frame_undo_offloads(struct sk_buff *skb)
@@ -61,25 +61,43 @@ struct sk_buff *shca_frame_undo_offloads(struct sk_buff *skb)
 	return frames;
 }
 
+static u32 bytes_in(const struct sk_buff *skb)
+{
+	return skb->len - skb_mac_offset(skb) + (skb_vlan_tag_present(skb) ? VLAN_HLEN : 0);
+}
+
+/* With its tags and padding, and without its FCS. */
+u32 shca_frame_length(const struct sk_buff *skb, bool has_fcs)
+{
+	return has_fcs ? bytes_in(skb) - ETH_FCS_LEN : max_t(u32, bytes_in(skb), ETH_ZLEN);
+}
+
 static void append(struct shca_frame *frame, const void *bytes, size_t length)
 {
 	frame->pieces[frame->count++] = (struct kvec){ (void *)bytes, length };
 }
 
-/* Linux keeps the outermost tag beside the frame. If there is one, it becomes piece 1. */
+/* The outermost tag becomes piece 1, whether Linux keeps it beside the frame or in it. */
 static bool append_skb(struct shca_frame *frame, const struct sk_buff *skb)
 {
 	const struct skb_shared_info *shared = skb_shinfo(skb);
-	const u8 *start = skb_mac_header(skb);
+	const u8 *start = skb_mac_header(skb), *end = skb->data + skb_headlen(skb);
+	const u8 *rest = start + ADDRESSES_SIZE;
 
+	frame->tag.type = 0;
 	if (skb_vlan_tag_present(skb)) {
 		frame->tag.type = skb->vlan_proto;
 		frame->tag.control = htons(skb_vlan_tag_get(skb));
+	} else if (end - start >= VLAN_ETH_HLEN && eth_type_vlan(eth_hdr(skb)->h_proto)) {
+		memcpy(&frame->tag, rest, sizeof(frame->tag));
+		rest += sizeof(frame->tag);
+	}
+	if (frame->tag.type) {
 		append(frame, start, ADDRESSES_SIZE);
 		append(frame, &frame->tag, sizeof(frame->tag));
-		start += ADDRESSES_SIZE;
+		start = rest;
 	}
-	append(frame, start, skb->data + skb_headlen(skb) - start);
+	append(frame, start, end - start);
 
 	for (int i = 0; i < shared->nr_frags; i++) {
 		const void *bytes = skb_frag_address_safe(&shared->frags[i]);
@@ -110,8 +128,7 @@ bool shca_frame_restore(struct shca_frame *frame, const struct sk_buff *skb, boo
 {
 	static const u8 padding[ETH_ZLEN - ETH_HLEN];
 	bool wants_fcs = wq_flags & IB_WQ_FLAGS_SCATTER_FCS;
-	bool tagged = skb_vlan_tag_present(skb);
-	u32 length = skb->len - skb_mac_offset(skb) + (tagged ? VLAN_HLEN : 0);
+	u32 length = bytes_in(skb);
 
 	frame->count = 0;
 	frame->cvlan = 0;
@@ -131,9 +148,8 @@ bool shca_frame_restore(struct shca_frame *frame, const struct sk_buff *skb, boo
 	}
 
 	/* Last, since the FCS covers the tag. */
-	if (tagged && skb->vlan_proto == htons(ETH_P_8021Q) &&
-	    wq_flags & IB_WQ_FLAGS_CVLAN_STRIPPING) {
-		frame->cvlan = skb_vlan_tag_get(skb);
+	if (frame->tag.type == htons(ETH_P_8021Q) && wq_flags & IB_WQ_FLAGS_CVLAN_STRIPPING) {
+		frame->cvlan = ntohs(frame->tag.control);
 		frame->pieces[1].iov_len = 0;
 		length -= VLAN_HLEN;
 	}

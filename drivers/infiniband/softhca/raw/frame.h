@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Turns what Linux has made of received frames back into the bytes of the wire. */
+/* Turns what Linux has made of frames back into the bytes of the wire. */
 #ifndef SHCA_RAW_FRAME_H
 #define SHCA_RAW_FRAME_H
 
@@ -23,6 +23,7 @@ struct shca_frame {
 };
 
 struct sk_buff *shca_frame_undo_offloads(struct sk_buff *skb);
+u32 shca_frame_length(const struct sk_buff *skb, bool has_fcs);
 bool shca_frame_restore(struct shca_frame *frame, const struct sk_buff *skb, bool has_fcs,
 			u32 wq_flags);
 

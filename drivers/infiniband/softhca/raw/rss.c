@@ -33,19 +33,21 @@ static void toeplitz_add_pair(struct toeplitz *state, u32 fields, const void *pa
 /* The input is the chosen fields that the frame has, so a frame without any hashes to 0. */
 u32 shca_rss_hash(const struct softhca_create_rss_qp *rss, const struct shca_headers *headers)
 {
-	u32 address = headers->address_words == 1 ? SOFTHCA_HASH_SRC_IPV4 : SOFTHCA_HASH_SRC_IPV6;
-	u32 port = headers->protocol == IPPROTO_TCP ? SOFTHCA_HASH_SRC_PORT_TCP :
-						      SOFTHCA_HASH_SRC_PORT_UDP;
+	const struct shca_layers *layers = &headers->key.outer;
+	bool v4 = layers->present & SHCA_HAS_IPV4;
+	u32 address = v4 ? SOFTHCA_HASH_SRC_IPV4 : SOFTHCA_HASH_SRC_IPV6;
+	u32 port = layers->protocol == IPPROTO_TCP ? SOFTHCA_HASH_SRC_PORT_TCP :
+						     SOFTHCA_HASH_SRC_PORT_UDP;
 	struct toeplitz state = { .key = (const __be16 *)rss->toeplitz_key };
 
 	/* The last 32 bits of key begin at the last bit of the longest input. */
-	BUILD_BUG_ON(sizeof(headers->addresses) + sizeof(headers->ports) + sizeof(u32) >
+	BUILD_BUG_ON(sizeof(layers->addresses) + sizeof(layers->ports) + sizeof(u32) >
 		     SOFTHCA_HASH_KEY_SIZE);
 
-	toeplitz_add_pair(&state, rss->hash_fields >> __ffs(address), headers->addresses,
-			  2 * headers->address_words);
+	/* The addresses of a frame without IP are 0, and add nothing. */
+	toeplitz_add_pair(&state, rss->hash_fields >> __ffs(address), layers->addresses, v4 ? 2 : 8);
 	/* All fragments of a datagram must reach the same queue. */
-	if (headers->protocol && !headers->fragment)
-		toeplitz_add_pair(&state, rss->hash_fields >> __ffs(port), headers->ports, 1);
+	if (layers->present & SHCA_HAS_PORTS && !headers->fragment)
+		toeplitz_add_pair(&state, rss->hash_fields >> __ffs(port), layers->ports, 1);
 	return state.hash;
 }

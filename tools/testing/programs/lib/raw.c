@@ -118,6 +118,12 @@ void push_tag(struct frame *frame, uint16_t type, uint16_t control)
 	frame->length += TAG_SIZE;
 }
 
+struct frame changed(struct frame frame, int offset, uint8_t bits)
+{
+	frame.bytes[offset] ^= bits;
+	return frame;
+}
+
 void pop_tag(struct frame *frame)
 {
 	uint8_t *tag = frame->bytes + TYPE_OFFSET;
@@ -167,6 +173,40 @@ void send_frame(const struct frame *frame)
 	send_offloaded(frame, &(struct virtio_net_hdr){});
 }
 
+static int socket_on(const char *interface, uint16_t type)
+{
+	struct sockaddr_ll address = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = htobe16(type),
+		.sll_ifindex = CHECK(if_nametoindex(interface)),
+	};
+	struct timeval patience = { .tv_sec = 30 };
+	int fd = socket(AF_PACKET, SOCK_RAW, 0), room = 8 << 20;
+
+	CHECK_EQ(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	CHECK_EQ(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)), 0);
+	CHECK_EQ(setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room, sizeof(room)), 0);
+	return fd;
+}
+
+int host_socket(uint16_t type)
+{
+	return socket_on(test_arg(1), type);
+}
+
+int peer_socket(uint16_t type)
+{
+	return socket_on(test_arg(2), type);
+}
+
+void expect_at_socket(int fd, const struct frame *frame)
+{
+	struct frame seen;
+
+	CHECK_EQ(recv(fd, seen.bytes, sizeof(seen.bytes), 0), frame->length);
+	CHECK_BYTES(seen.bytes, frame->bytes, frame->length);
+}
+
 struct ibv_pd *test_pd(void)
 {
 	static struct ibv_pd *pd;
@@ -204,6 +244,32 @@ struct ibv_qp *try_table_qp(struct ibv_wq **wqs, int log_size, uint64_t hash_fie
 	return ibv_create_qp_ex(test_pd()->context, &attr);
 }
 
+struct ibv_qp *try_packet_qp(struct ibv_cq *send_cq, struct ibv_cq *recv_cq, uint32_t flags)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = IBV_QPT_RAW_PACKET,
+		.send_cq = send_cq,
+		.recv_cq = recv_cq,
+		.cap = { SEND_COUNT, SLOT_COUNT, 3, 3, .max_inline_data = 128 },
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
+			     IBV_QP_INIT_ATTR_MAX_TSO_HEADER | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = test_pd(),
+		.create_flags = flags,
+		.max_tso_header = 128,
+		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_TSO,
+	};
+
+	return ibv_create_qp_ex(test_pd()->context, &attr);
+}
+
+void start_packet_qp(struct ibv_qp *qp)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
+
+	for (int port = IBV_QP_PORT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++, port = 0)
+		CHECK_EQ(ibv_modify_qp(qp, &attr, IBV_QP_STATE | port), 0);
+}
+
 struct eth_rule test_rule(void)
 {
 	struct eth_rule rule = {
@@ -216,17 +282,34 @@ struct eth_rule test_rule(void)
 	return rule;
 }
 
-struct receiver new_queue(uint32_t flags)
+static struct receiver new_buffers(void)
 {
 	struct ibv_cq_init_attr_ex cq_attr = {
 		.cqe = 2 * SLOT_COUNT,
-		.wc_flags = IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN,
+		.wc_flags = IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN | IBV_WC_EX_WITH_FLOW_TAG |
+			    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK,
 	};
+
+	return (struct receiver){
+		.cq = CHECK(ibv_create_cq_ex(test_pd()->context, &cq_attr)),
+		.mr = new_region(test_pd(), SLOT_COUNT * SLOT_SIZE, IBV_ACCESS_LOCAL_WRITE),
+	};
+}
+
+struct receiver new_packet_qp(uint32_t flags)
+{
+	struct ibv_cq *send_cq = CHECK(ibv_create_cq(test_pd()->context, SEND_COUNT, NULL, NULL, 0));
+	struct receiver receiver = new_buffers();
+
+	receiver.qp = CHECK(try_packet_qp(send_cq, ibv_cq_ex_to_cq(receiver.cq), flags));
+	start_packet_qp(receiver.qp);
+	return receiver;
+}
+
+struct receiver new_queue(uint32_t flags)
+{
+	struct receiver receiver = new_buffers();
 	struct ibv_pd *pd = test_pd();
-	struct receiver receiver = {
-		.cq = CHECK(ibv_create_cq_ex(pd->context, &cq_attr)),
-		.mr = new_region(pd, SLOT_COUNT * SLOT_SIZE, IBV_ACCESS_LOCAL_WRITE),
-	};
 	struct ibv_wq_init_attr attr = {
 		.max_wr = SLOT_COUNT,
 		.max_sge = 3,
@@ -252,7 +335,8 @@ void post_slot(struct receiver *receiver, int slot)
 	struct ibv_recv_wr wr = { .wr_id = slot, .sg_list = &sge, .num_sge = 1 }, *bad;
 
 	memset(slot_bytes(receiver, slot), POISON, SLOT_SIZE);
-	CHECK_EQ(ibv_post_wq_recv(receiver->wq, &wr, &bad), 0);
+	CHECK_EQ(receiver->wq ? ibv_post_wq_recv(receiver->wq, &wr, &bad) :
+				ibv_post_recv(receiver->qp, &wr, &bad), 0);
 }
 
 void post_all_slots(struct receiver *receiver)
@@ -290,9 +374,12 @@ uint16_t expect_frame(struct receiver *receiver, const struct frame *expected)
 	}
 	CHECK_EQ(cq->status, IBV_WC_SUCCESS);
 	CHECK_EQ(ibv_wc_read_opcode(cq), IBV_WC_RECV);
-	CHECK_EQ(ibv_wc_read_wc_flags(cq), 0);
-	CHECK_EQ(ibv_wc_read_qp_num(cq), receiver->wq->wq_num);
+	CHECK_EQ(ibv_wc_read_qp_num(cq), receiver->wq ? receiver->wq->wq_num : receiver->qp->qp_num);
 	CHECK_EQ(ibv_wc_read_byte_len(cq), expected->length);
+	receiver->wc_flags = ibv_wc_read_wc_flags(cq);
+	CHECK_EQ(receiver->wc_flags & ~IBV_WC_IP_CSUM_OK, 0);
+	receiver->flow_tag = ibv_wc_read_flow_tag(cq);
+	receiver->timestamp = ibv_wc_read_completion_wallclock_ns(cq);
 	tag = ibv_wc_read_cvlan(cq);
 	slot = cq->wr_id;
 	ibv_end_poll(cq);
@@ -308,4 +395,10 @@ void expect_with_fcs(struct receiver *receiver, struct frame sent)
 	pad_frame(&sent);
 	append_fcs(&sent);
 	CHECK_EQ(expect_frame(receiver, &sent), 0);
+}
+
+void check_goes_to(struct receiver *receiver, struct frame frame)
+{
+	send_frame(&frame);
+	expect_with_fcs(receiver, frame);
 }

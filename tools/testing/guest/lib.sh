@@ -2,13 +2,24 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Modules and networks, for scripts that run in a guest.
 
-# Unloads every RDMA module, ours or stock. Fails if one stays.
+# Storage protocols let go of themselves a little after their last connection.
+unload_holders() {
+	local holder
+
+	for holder in "/sys/module/$1/holders"/*; do
+		[ -e "$holder" ] || continue
+		unload_holders "${holder##*/}" && eventually rmmod "${holder##*/}" || return
+	done
+}
+
+# Unloads every RDMA module, ours or stock, and what uses them. Fails if one stays.
 unload_modules() {
 	local module
 
 	for module in ib_ucm rdma_ucm rdma_cm iw_cm ib_cm ib_umad softhca rdma_rxe siw \
 		ib_uverbs ib_core; do
-		[ ! -d "/sys/module/$module" ] || rmmod "$module" || return
+		[ -d "/sys/module/$module" ] || continue
+		unload_holders "$module" && rmmod "$module" || return
 	done
 }
 
@@ -17,6 +28,10 @@ use_core() {
 	unload_modules
 	umount /lib/modules
 	mount --bind "$SOFTHCA_BUILD/$1/lib/modules" /lib/modules
+}
+
+mount_configfs() {
+	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
 }
 
 # interface_up NAME ADDRESS...: IPv6 addresses are usable at once.

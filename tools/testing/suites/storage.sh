@@ -5,14 +5,11 @@
 # unpack: nvme-cli libnvme1 libdbus-1-3 nfs-kernel-server nfs-common libwrap0
 # unpack: open-iscsi libisns0 libopeniscsiusr
 
-unpacked=$SOFTHCA_TOP/build/unpacked
-export PATH=$PATH:$unpacked/usr/sbin:$unpacked/sbin
-export LD_LIBRARY_PATH=$unpacked/usr/lib/x86_64-linux-gnu:$unpacked/lib/x86_64-linux-gnu
+# shellcheck source=tools/testing/guest/storage.sh
+. "$SOFTHCA_TOP/tools/testing/guest/storage.sh"
 
 NEAR=192.0.2.1 FAR=192.0.2.2 LOCAL=198.51.100.1
-NQN=nqn.2026-01.test.softhca:disk IQN=iqn.2026-01.test.softhca:disk
-NVMET=/sys/kernel/config/nvmet
-DISK_MB=8
+IQN=iqn.2026-01.test.softhca:disk
 
 # Every module of the kernel that uses ib_core, but for its own core and its drivers.
 protocol_modules() {
@@ -25,30 +22,10 @@ loads() {
 	modprobe "$1" || { dmesg | grep 'Unknown symbol\|disagrees' && false; }
 }
 
-# Bytes that have come over the cable, to either end.
-cable_bytes() {
-	echo $(($(</sys/class/net/va/statistics/rx_bytes) + $(</sys/class/net/vb/statistics/rx_bytes)))
-}
-
-# crosses MEGABYTES COMMAND...: at least so much goes over the cable meanwhile.
-crosses() {
-	local before
-
-	before=$(cable_bytes)
-	"${@:2}"
-	test $(($(cable_bytes) - before)) -ge $(($1 << 20))
-}
-
-content() {
-	dd if="$1" iflag=direct bs=1M count=$DISK_MB status=none || echo "cannot read $1"
-}
-
-# verify_disk DISK BACKING_DISK: with sizes on both sides of what travels inside a command.
+# verify_disk DISK BACKING
 verify_disk() {
-	fio --name=verify --filename="$1" --direct=1 --ioengine=libaio --iodepth=16 \
-		--rw=randwrite --bsrange=512-256k --iomem_align=512 --minimal --size="${DISK_MB}m" \
-		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --randseed="$RANDOM"
-	cmp <(content "$1") <(content "$2")
+	write_and_verify "$1"
+	same "$(checksum "$1")" "$(checksum "$2")"
 }
 
 # memory SCENARIO: see modules/kverbs_memory.c.
@@ -70,57 +47,10 @@ registrations_hold() {
 	done
 }
 
-# nvme_port NUMBER ADDRESS
-nvme_port() {
-	local port=$NVMET/ports/$1
-
-	mkdir "$port"
-	echo rdma >"$port/addr_trtype"
-	echo ipv4 >"$port/addr_adrfam"
-	echo "$2" >"$port/addr_traddr"
-	echo 4420 >"$port/addr_trsvcid"
-	ln -s "$NVMET/subsystems/$NQN" "$port/subsystems/"
-}
-
-start_nvme_target() {
-	local disk=$NVMET/subsystems/$NQN
-
-	mkdir "$disk" "$disk/namespaces/1"
-	echo 1 >"$disk/attr_allow_any_host"
-	echo -n /dev/ram0 >"$disk/namespaces/1/device_path"
-	echo 1 >"$disk/namespaces/1/enable"
-	nvme_port 1 $FAR
-	nvme_port 2 $LOCAL
-}
-
-stop_nvme_target() {
-	rm "$NVMET"/ports/*/subsystems/*
-	rmdir "$NVMET"/ports/* "$NVMET/subsystems/$NQN"{/namespaces/1,}
-}
-
 # nvme_to ADDRESS COMMAND OPTION...
 nvme_to() {
 	nvme "$2" -t rdma -a "$1" -s 4420 --hostnqn="${NQN%:*}:host" \
 		--hostid=00000000-0000-4000-8000-000000000001 "${@:3}"
-}
-
-nvme_disk() {
-	compgen -G '/dev/nvme[0-9]*n[0-9]*'
-}
-
-# nvme_connect ADDRESS OPTION...: a loaded machine must not miss a keep-alive.
-nvme_connect() {
-	nvme_disconnect
-	nvme_to "$1" connect -n $NQN --keep-alive-tmo=120 --queue-size=32 "${@:2}"
-	eventually nvme_disk
-}
-
-nvme_disconnect() {
-	local controller
-
-	for controller in /sys/class/nvme/nvme*; do
-		[ ! -e "$controller" ] || echo 1 >"$controller/delete_controller"
-	done
 }
 
 nvme_discovers() {
@@ -128,7 +58,9 @@ nvme_discovers() {
 }
 
 nvme_verifies() {
-	nvme_connect "$1"
+	nvme_disconnect
+	nvme_to "$1" connect -n "$NQN" --keep-alive-tmo=120 --queue-size=32
+	eventually nvme_disk
 	verify_disk "$(nvme_disk)" /dev/ram0
 	nvme_disconnect
 }
@@ -153,8 +85,7 @@ nvme_reconnects() {
 	eventually target_is_idle
 	before=$(resources)
 	for ((round = 0; round < $1; round++)); do
-		echo "transport=rdma,traddr=$FAR,trsvcid=4420,nqn=$NQN,queue_size=16" \
-			>/dev/nvme-fabrics
+		nvme_attach $FAR queue_size=16
 		nvme_disconnect
 	done
 	eventually resources_are "$before"
@@ -190,7 +121,7 @@ nvme_survives_losing_its_adapter() {
 nvme_survives_losing_the_targets_adapter() {
 	local writer
 
-	nvme_connect $FAR --reconnect-delay=1 --ctrl-loss-tmo=90
+	nvme_connect $FAR reconnect_delay=1 ctrl_loss_tmo=90
 	verify_disk "$(nvme_disk)" /dev/ram0 &
 	writer=$!
 	eventually has_crossed $(($(cable_bytes) + (1 << 20)))
@@ -201,43 +132,6 @@ nvme_survives_losing_the_targets_adapter() {
 	ln -s "$NVMET/subsystems/$NQN" "$NVMET/ports/1/subsystems/"
 	wait $writer
 	nvme_disconnect
-}
-
-start_nfs_server() {
-	mkdir -p /run/export /run/import /var/lib/nfs/v4recovery
-	touch /var/lib/nfs/{etab,rmtab}
-	mount -t tmpfs export /run/export
-	mount -t nfsd nfsd /proc/fs/nfsd
-	exportfs -i -o rw,fsid=0,no_root_squash,insecure,no_subtree_check "*:/run/export"
-	rpc.mountd --foreground -N 2 -N 3 2>/dev/null &
-	mountd=$!
-	rpc.nfsd -N 3 --rdma=20049 --grace-time 10 4
-	echo Y >/proc/fs/nfsd/v4_end_grace
-}
-
-stop_nfs_server() {
-	rpc.nfsd 0
-	exportfs -ua
-	kill "$mountd"
-	wait "$mountd" || true
-	umount /proc/fs/nfsd /run/export
-}
-
-# Sizes round those at which a message stops being inline, and needs several chunks.
-make_tree() {
-	local size
-
-	mkdir -p tree/{a/b,many}
-	for size in 0 1 900 4095 4096 4097 65537 1048576 4200001; do
-		head -c $size /dev/urandom >"tree/a/b/$size"
-	done
-	touch tree/many/a-name-that-helps-the-listing-outgrow-a-page-{1..100}
-	ln -s a/b/900 tree/link
-}
-
-nfs_mount() {
-	mount.nfs "$1:/" /run/import -n -o vers=4.2,rdma,port=20049
-	matches "$(grep /run/import /proc/mounts)" proto=rdma
 }
 
 # The second mount has nothing cached.
@@ -252,20 +146,14 @@ nfs_copies() {
 	rm -r /run/export/tree
 }
 
-iscsi_disk() {
-	compgen -G '/dev/sd[a-z]'
-}
-
 iser_verifies() {
-	local store=/sys/kernel/config/target/core/iblock_0/disk
-	local group=/sys/kernel/config/target/iscsi/$IQN/tpgt_1
+	local group=$SCSI_TARGET/iscsi/$IQN/tpgt_1
 	local node=(iscsiadm -m node -T "$IQN" -p "$FAR:3260" -I iser)
 
-	modprobe -a target_core_iblock sd_mod
-	mkdir -p "$store" "$group"/{lun/lun_0,"np/$FAR:3260"} /etc/iscsi /run/lock/iscsi
-	echo udev_path=/dev/ram1 >"$store/control"
-	echo 1 >"$store/enable"
-	ln -s "$store" "$group/lun/lun_0/disk"
+	modprobe sd_mod
+	add_scsi_store
+	mkdir -p "$group"/{lun/lun_0,"np/$FAR:3260"} /etc/iscsi /run/lock/iscsi
+	ln -s "$SCSI_STORE" "$group/lun/lun_0/disk"
 	echo 1 | tee "$group"/{"np/$FAR:3260/iser",attrib/generate_node_acls,enable}
 	echo 0 | tee "$group"/attrib/{authentication,demo_mode_write_protect}
 
@@ -275,24 +163,16 @@ iser_verifies() {
 	setsid iscsid --foreground &
 	"${node[@]}" -o new
 	"${node[@]}" --login
-	eventually iscsi_disk
+	eventually scsi_disk
 	matches "$(iscsiadm -m session)" ^iser:
-	verify_disk "$(iscsi_disk)" /dev/ram1
+	verify_disk "$(scsi_disk)" /dev/ram1
 	"${node[@]}" --logout
 	iscsiadm -k 0
 	wait $!
 
 	rm "$group/lun/lun_0/disk"
-	rmdir "$group"/{lun/lun_0,"np/$FAR:3260",} "${group%/*}" "$store" "${store%/*}"
-	rmdir /sys/kernel/config/target/iscsi
-}
-
-unload_protocols() {
-	local module
-
-	for module in $(protocol_modules | tac); do
-		[ ! -d "/sys/module/${module//-/_}" ] || eventually rmmod "$module"
-	done
+	rmdir "$group"/{lun/lun_0,"np/$FAR:3260",} "${group%/*}" "$SCSI_TARGET/iscsi"
+	remove_scsi_store
 }
 
 # run_protocols LABEL RECONNECTS
@@ -301,13 +181,12 @@ run_protocols() {
 	adapter hca1 vb
 	adapter hca2 solo
 	modprobe -a nvme-rdma nvmet-rdma rpcrdma nfsd nfsv4 ib_iser ib_isert rds_rdma smc
-	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
 
 	modprobe softhca_kverbs device=hca2
 	check "$1: fast registrations allow what they should, and no more" registrations_hold
 	rmmod softhca_kverbs
 
-	start_nvme_target
+	start_nvme_target $FAR $LOCAL
 	check "$1: nvme discover lists the target" nvme_discovers
 	check "$1: fio verifies an NVMe disk over the cable" \
 		crosses $((3 * DISK_MB)) nvme_verifies $FAR
@@ -326,7 +205,6 @@ run_protocols() {
 
 	check "$1: fio verifies an iSER disk" crosses $((3 * DISK_MB)) iser_verifies
 	cases "$1" kernel_sockets $NEAR $FAR "$smc"
-	check "$1: the protocols unload" unload_protocols
 }
 
 cable
@@ -337,10 +215,7 @@ smc=smc
 grep -q ib_device_get_netdev "$(modinfo -n smc)" || smc=no-smc
 
 for module in $(protocol_modules); do
-	case $module in
-	ib_ipoib | ib_srp) skip "$module loads on our core" "there is no SA client" ;;
-	*) check "$module loads on our core" loads "$module" ;;
-	esac
+	check "$module loads on our core" loads "$module"
 done
 
 if thorough; then

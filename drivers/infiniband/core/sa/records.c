@@ -80,7 +80,7 @@ void ib_sa_pack_path(struct sa_path_rec *rec, void *attribute)
 		.raw_flow_hops = be32_encode_bits(sa_path_get_raw_traffic(rec), PATH_RAW) |
 				 flow_and_hops(rec->flow_label, rec->hop_limit),
 		.traffic_class = rec->traffic_class,
-		.reversible_count = FIELD_PREP(PATH_REVERSIBLE, !!rec->reversible) |
+		.reversible_count = (rec->reversible ? PATH_REVERSIBLE : 0) |
 				    FIELD_PREP(PATH_COUNT, rec->numb_path),
 		.pkey = rec->pkey,
 		.qos_sl = be16_encode_bits(be16_to_cpu(rec->qos_class), PATH_QOS_CLASS) |

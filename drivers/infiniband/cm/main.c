@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/wait_bit.h>
 
+#include "compat/workqueue.h"
 #include "cm.h"
 
 struct workqueue_struct *cm_admit_wq;
@@ -116,10 +117,10 @@ static int __init cm_init(void)
 {
 	int error = -ENOMEM;
 
-	cm_event_wq = alloc_workqueue("ib_cm", 0, 0);
+	cm_event_wq = alloc_workqueue("ib_cm", WQ_PERCPU, 0);
 	if (!cm_event_wq)
 		return error;
-	cm_admit_wq = alloc_workqueue("ib_cm_admit", 0, 0);
+	cm_admit_wq = alloc_workqueue("ib_cm_admit", WQ_PERCPU, 0);
 	if (!cm_admit_wq)
 		goto destroy_event_wq;
 	error = ib_register_client(&cm_client);

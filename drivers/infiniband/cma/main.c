@@ -2,6 +2,7 @@
 
 #include <linux/module.h>
 
+#include "compat/workqueue.h"
 #include "cma.h"
 
 struct workqueue_struct *cma_wq;
@@ -10,7 +11,7 @@ static int __init cma_init(void)
 {
 	int error;
 
-	cma_wq = alloc_workqueue("rdma_cm", 0, 0);
+	cma_wq = alloc_workqueue("rdma_cm", WQ_PERCPU, 0);
 	if (!cma_wq)
 		return -ENOMEM;
 	error = cma_neighbours_init();

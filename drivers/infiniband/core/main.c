@@ -4,6 +4,7 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
+#include "compat/workqueue.h"
 #include "stages.h"
 
 struct workqueue_struct *ib_wq;
@@ -11,7 +12,7 @@ EXPORT_SYMBOL_GPL(ib_wq);
 
 static int workqueue_start(void)
 {
-	ib_wq = alloc_workqueue("infiniband", 0, 0);
+	ib_wq = alloc_workqueue("infiniband", WQ_PERCPU, 0);
 	return ib_wq ? 0 : -ENOMEM;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completion queues that the core polls, calling each request's done(). */
 
+#include "compat/workqueue.h"
 #include "compat/verbs.h"
 #include "verbs.h"
 
@@ -129,7 +130,7 @@ int verbs_poll_init(void)
 	/* Storage protocols complete writeback here, so a worker must always be at hand. */
 	unsigned int flags = WQ_HIGHPRI | WQ_MEM_RECLAIM | WQ_SYSFS;
 
-	bound_pollers = alloc_workqueue("ib-comp-wq", flags, 0);
+	bound_pollers = alloc_workqueue("ib-comp-wq", flags | WQ_PERCPU, 0);
 	if (!bound_pollers)
 		return -ENOMEM;
 	unbound_pollers = alloc_workqueue("ib-comp-unb-wq", flags | WQ_UNBOUND, 0);

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <infiniband/verbs.h>
 #include <stdarg.h>
@@ -52,7 +53,7 @@ static const char *quoted(const char *name)
 {
 	const char *word = "", *rest = name, *quote;
 
-	if (!name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")])
+	if (!fnmatch("+([[:alnum:]_.-])", name, FNM_EXTMATCH))
 		return name;
 	for (; (quote = strchr(rest, '\'')); rest = quote + 1)
 		word = text("%s%.*s'\\''", word, (int)(quote - rest), rest);
@@ -166,8 +167,7 @@ static void report_memlock(void)
 	kib = limit.rlim_cur >> 10;
 	printf("Locked memory: %llu KiB\n", kib);
 	if (limit.rlim_cur <= SMALL_MEMLOCK)
-		problem(text("the memlock limit lets queues and registered memory have only %llu KiB",
-			     kib),
+		problem(text("the memlock limit leaves queues and regions only %llu KiB", kib),
 			limit.rlim_max == RLIM_INFINITY ? "ulimit -l unlimited" :
 			"add \"* - memlock unlimited\" to /etc/security/limits.conf and log in again, or start the container with --ulimit memlock=-1");
 }
@@ -177,7 +177,8 @@ static bool udp_port_is_taken(void)
 	/* A local port is followed by the remote address, which a listener does not have. */
 	const char *listener = text(":%04X 00000000", ROCE_PORT);
 
-	return file_contains("/proc/net/udp", listener) || file_contains("/proc/net/udp6", listener);
+	return file_contains("/proc/net/udp", listener) ||
+	       file_contains("/proc/net/udp6", listener);
 }
 
 static void udp_port_problem(const char *then)
@@ -198,10 +199,11 @@ static const char *read_gids(struct adapter *adapter)
 	struct in6_addr gid;
 	char line[64];
 
-	for (int i = 0; read_line(adapter->folder, text("ports/1/gids/%d", i), line, sizeof(line)) &&
-	     i < GID_INDICES; i++) {
+	for (int i = 0; i < GID_INDICES; i++) {
 		char address[INET6_ADDRSTRLEN];
 
+		if (!read_line(adapter->folder, text("ports/1/gids/%d", i), line, sizeof(line)))
+			break;
 		if (inet_pton(AF_INET6, line, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid))
 			continue;
 		if (!*adapter->interface)
@@ -315,8 +317,10 @@ static void report_adapters(void)
 	/* Asking libibverbs would load the core. */
 	if (!glob("/sys/class/infiniband/*", 0, NULL, &folders)) {
 		devices = ibv_get_device_list(NULL);
-		printf("Provider: softhca's is %s\n",
-		       file_contains("/proc/self/maps", "/libsofthca-") ? "installed" : "not loaded");
+		if (file_contains("/proc/self/maps", "/libsofthca-"))
+			puts("Provider: softhca's is installed");
+		else
+			puts("Provider: libibverbs has not loaded softhca's");
 	}
 	for (size_t i = 0; i < folders.gl_pathc; i++)
 		usable |= report_adapter(folders.gl_pathv[i], devices);

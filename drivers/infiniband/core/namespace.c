@@ -15,7 +15,7 @@
 
 static bool shared = true;
 module_param_named(netns_mode, shared, bool, 0444);
-MODULE_PARM_DESC(netns_mode, "1: every network namespace sees every device (default); 0: exclusive");
+MODULE_PARM_DESC(netns_mode, "1 (default): all network namespaces share all devices; 0: exclusive");
 
 /* Serialises changes of the mode. */
 static DEFINE_MUTEX(mode_lock);

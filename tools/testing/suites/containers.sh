@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Adapters in network namespaces, and lent to them.
 
-class=/sys/class/infiniband
+export class=/sys/class/infiniband
 
 # at NAMESPACE COMMAND...: with that namespace's sysfs.
 at() {
@@ -52,7 +52,9 @@ rpings() {
 }
 
 devices_are() {
-	same "$(echo $class/*)" "$(echo "${@/#/$class/}")"
+	local found=("$class"/*)
+
+	same "${found[*]##*/}" "$*"
 }
 
 # A cable from va in this namespace, also called "host", to the adapter "peer" in far.
@@ -279,7 +281,7 @@ a_device_moves_with_its_interface() {
 	talk box near 192.0.2.1 far peer 192.0.2.2
 	ip netns delete box
 	eventually far test ! -e $class/peer
-	eventually test ! -e /sys/devices/softhca.0 -a ! -e /sys/devices/softhca.1
+	eventually sh -c '! ls -d /sys/devices/softhca.*'
 }
 
 modprobe -a softhca rdma_ucm

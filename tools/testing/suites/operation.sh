@@ -55,6 +55,7 @@ resources_are_true() {
 
 	all=$(for kind in ctx pd cq mr qp; do rdma -j resource show $kind; done |
 		jq -s 'add | map(select(.ifname == "near" and .comm == "hold_objects"))')
+	jq -c '.[]' <<<"$all"
 	jq -e --argjson pid "$(pidof -s hold_objects)" '
 		def having(key): map(select(has(key)));
 		all(.pid == $pid) and
@@ -82,7 +83,7 @@ cm_ids_are_listed() {
 	rping -s -a 192.0.2.1 -p 7000 &
 	eventually sh -c 'rdma resource show cm_id | grep -q LISTEN'
 	matches "$(rdma resource show cm_id link near/1 src-port 7000)" \
-		"^link near/1 state LISTEN ps TCP cm-idn [0-9]+ pid $! comm rping src-addr 192.0.2.1:7000"
+		"^link near/1 cm-idn [0-9]+ state LISTEN ps TCP pid $! comm rping src-addr 192.0.2.1:7000"
 	same "$(rdma resource show cm_id src-port 7001)" ''
 }
 

@@ -13,7 +13,7 @@
  */
 static unsigned int max_user_adapters;
 module_param(max_user_adapters, uint, 0644);
-MODULE_PARM_DESC(max_user_adapters, "How many adapters the roots of user namespaces may have in all");
+MODULE_PARM_DESC(max_user_adapters, "How many adapters user namespaces may have in all");
 
 static DEFINE_MUTEX(delegation_lock);
 
@@ -220,6 +220,6 @@ int ibc_nl_set_system(struct ibc_nl_request *request)
 		return -EINVAL;
 	err = ibc_devices_share(nla_get_u8(shared));
 	if (err == -EBUSY)
-		NL_SET_ERR_MSG(request->extack, "There are other network namespaces than the first");
+		NL_SET_ERR_MSG(request->extack, "There are other network namespaces");
 	return err;
 }

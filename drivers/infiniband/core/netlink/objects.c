@@ -168,7 +168,8 @@ static int put_cm_id(struct ibc_nl_request *rq, const struct ibc_listing *listin
 	if (!net_eq(ends->dev_addr.net, rq->net))
 		return NOT_ASKED_FOR;
 	err = put_port(rq, cm->id->port_num) ?: PUT_U32(rq, RES_CM_IDN, cm->res.id) ?:
-	      PUT_U8(rq, RES_STATE, cm->state(cm->id, &qp_num)) ?: PUT_U32(rq, RES_PS, cm->id->ps) ?:
+	      PUT_U8(rq, RES_STATE, cm->state(cm->id, &qp_num)) ?:
+	      PUT_U32(rq, RES_PS, cm->id->ps) ?:
 	      put_address(rq->reply, RDMA_NLDEV_ATTR_RES_SRC_ADDR, &ends->src_addr) ?:
 	      put_address(rq->reply, RDMA_NLDEV_ATTR_RES_DST_ADDR, &ends->dst_addr);
 	if (err || !qp_num)

@@ -140,6 +140,7 @@ int ibc_nl_get_chardev(struct ibc_nl_request *request)
 int ibc_nl_get_system(struct ibc_nl_request *request)
 {
 	/* fork() copies pinned pages at once. */
-	return nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, ibc_devices_are_shared()) ?:
+	return nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_NETNS_MODE,
+			  ibc_devices_are_shared()) ?:
 	       nla_put_u8(request->reply, RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1);
 }

@@ -47,12 +47,13 @@ static ssize_t pma_show(struct ib_device *ibdev, u32 port, struct ib_port_attrib
 {
 	const struct pma_file *counter = container_of(file, struct pma_file, file);
 	bool wide = counter->wide.size && ibc_port(ibdev, port)->wide_counters;
+	__be16 attribute = wide ? IB_PMA_PORT_COUNTERS_EXT : IB_PMA_PORT_COUNTERS;
 	struct field field = wide ? counter->wide : counter->narrow;
 	struct ib_pma_mad answer;
 	u64 value = 0;
 	int err;
 
-	err = ask_agent(ibdev, port, wide ? IB_PMA_PORT_COUNTERS_EXT : IB_PMA_PORT_COUNTERS, &answer);
+	err = ask_agent(ibdev, port, attribute, &answer);
 	if (err)
 		return err;
 	for (int i = 0; i < field.size; i++)
@@ -96,10 +97,9 @@ static struct attribute *pma_attrs[] = {
 static umode_t pma_mode(struct kobject *kobj, struct attribute *attr, int index)
 {
 	const struct pma_file *counter = container_of(attr, struct pma_file, file.attr);
+	bool has_all = ibc_port_of_folder(kobj)->wide_counters & IB_PMA_CLASS_CAP_EXT_WIDTH;
 
-	if (counter->narrow.size || ibc_port_of_folder(kobj)->wide_counters & IB_PMA_CLASS_CAP_EXT_WIDTH)
-		return attr->mode;
-	return 0;
+	return counter->narrow.size || has_all ? attr->mode : 0;
 }
 
 static const struct attribute_group pma_group = {

@@ -116,7 +116,9 @@ static const struct attribute_group port_group = { .attrs = port_attrs };
 
 static const struct ib_gid_attr *get_readers_gid(struct ibc_port *port, u32 index)
 {
-	return ibc_get_gid_in(port->ibdev, port->number, index, current->nsproxy->net_ns->net_cookie);
+	const struct net *net = current->nsproxy->net_ns;
+
+	return ibc_get_gid_in(port->ibdev, port->number, index, net->net_cookie);
 }
 
 static ssize_t show_gid(struct ibc_port *port, u32 index, char *buf)

@@ -254,7 +254,8 @@ static void receive_grh(struct shca_device *dev, struct sk_buff *skb, struct shc
 			struct net_device *ndev)
 {
 	shca_path_read_header(from, skb_network_header(skb));
-	if (!shca_path_is_multicast(from) && !shca_has_gid(dev, &from->dgid, IB_GID_TYPE_ROCE, ndev))
+	if (!shca_path_is_multicast(from) &&
+	    !shca_has_gid(dev, &from->dgid, IB_GID_TYPE_ROCE, ndev))
 		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
 	else if (!is_echo(dev, from, ndev))
 		shca_roce_receive(dev, skb, from);

@@ -60,7 +60,8 @@ resources_are_true() {
 		def having(key): map(select(has(key)));
 		all(.pid == $pid) and
 		(having("mrn") | map(.mrlen) == [12345, 12345]) and
-		(having("lqpn") | length == 6 and .[0].rqpn == .[1].lqpn and .[0]["sq-psn"] == 1234) and
+		(having("lqpn") | sort_by(.lqpn) |
+			length == 6 and .[0].rqpn == .[1].lqpn and .[0]["sq-psn"] == 1234) and
 		(having("mrn") | map(.pdn)) == (having("ctxn") | having("pdn") | map(.pdn)) and
 		(having("cqn") | map(.ctxn) | unique | length == 2)' <<<"$all"
 	mr=$(jq 'map(.mrn | numbers)[1]' <<<"$all")

@@ -223,8 +223,9 @@ void ibc_cm_outlast_stale(struct ib_cm_id *id)
 {
 	struct cm_conn *conn = to_cm_conn(id);
 
-	guard(spinlock_irqsave)(&conn->lock);
+	spin_lock_irq(&conn->lock);
 	conn->stale_pause_ms = CM_FIRST_STALE_PAUSE_MS;
+	spin_unlock_irq(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(ibc_cm_outlast_stale);
 
@@ -232,8 +233,9 @@ void ibc_cm_query_route(struct ib_cm_id *id, struct rdma_ah_attr *attr)
 {
 	struct cm_conn *conn = to_cm_conn(id);
 
-	guard(spinlock_irqsave)(&conn->lock);
+	spin_lock_irq(&conn->lock);
 	rdma_copy_ah_attr(attr, &conn->route->attr);
+	spin_unlock_irq(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(ibc_cm_query_route);
 

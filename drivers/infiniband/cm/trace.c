@@ -3,8 +3,10 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-#define STATE(name)	[IB_CM_##name] = #name
-#define INPUT(name)	[CM_##name] = #name
+#define STATE(name) \
+	[IB_CM_##name] = #name
+#define INPUT(name) \
+	[CM_##name] = #name
 
 static const char *const state_names[] = {
 	STATE(IDLE), STATE(LISTEN), STATE(REQ_SENT), STATE(REQ_RCVD), STATE(MRA_REQ_SENT),

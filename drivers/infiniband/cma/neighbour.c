@@ -16,23 +16,26 @@ void cma_await_neighbour(struct cma_id *id, const void *neighbour)
 	if (neighbour == id->neighbour)
 		return;
 
-	guard(spinlock_irqsave)(&waiters_lock);
+	spin_lock_irq(&waiters_lock);
 	hash_del(&id->waiter);
 	id->neighbour = neighbour;
 	if (neighbour)
 		hash_add(waiters, &id->waiter, (unsigned long)neighbour);
+	spin_unlock_irq(&waiters_lock);
 }
 
 static int on_netevent(struct notifier_block *block, unsigned long event, void *neighbour)
 {
+	unsigned long flags;
 	struct cma_id *id;
 
 	if (event != NETEVENT_NEIGH_UPDATE)
 		return NOTIFY_DONE;
-	guard(spinlock_irqsave)(&waiters_lock);
+	spin_lock_irqsave(&waiters_lock, flags);
 	hash_for_each_possible(waiters, id, waiter, (unsigned long)neighbour)
 		if (id->neighbour == neighbour)
 			cma_kick(id);
+	spin_unlock_irqrestore(&waiters_lock, flags);
 	return NOTIFY_DONE;
 }
 

@@ -3,7 +3,8 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-#define STATE(name)	[IBC_CM_##name] = #name
+#define STATE(name) \
+	[IBC_CM_##name] = #name
 
 static const char *const state_names[] = {
 	STATE(IDLE), STATE(ADDR_BOUND), STATE(LISTEN), STATE(ADDR_QUERY), STATE(ADDR_RESOLVED),

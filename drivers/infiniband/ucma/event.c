@@ -61,10 +61,11 @@ static void enqueue(struct ucma_id *id, enum ib_qp_type qp_type, struct ucma_eve
 	else
 		describe_conn(&response->param.conn, &from->param.conn);
 
-	guard(spinlock)(&id->file->lock);
+	spin_lock(&id->file->lock);
 	list_add_tail(&event->id_entry, &id->events);
 	WRITE_ONCE(id->event_count, id->event_count + 1);
 	show(id->file, event);
+	spin_unlock(&id->file->lock);
 }
 
 /* With -ENOMEM the CM drops the request in silence, and the peer will ask again. */
@@ -170,16 +171,19 @@ static bool fetch(struct ucma_file *file, struct rdma_ucm_event_resp *response)
 {
 	struct ucma_event *event;
 
-	guard(spinlock)(&file->lock);
+	spin_lock(&file->lock);
 	event = list_first_entry_or_null(&file->events, struct ucma_event, file_entry);
+	if (event) {
+		dequeue(event);
+		event->id->events_reported++;
+		if (event->group)
+			event->group->events_reported++;
+		if (event->child)
+			ucma_id_enter_file(event->child, file);
+	}
+	spin_unlock(&file->lock);
 	if (!event)
 		return false;
-	dequeue(event);
-	event->id->events_reported++;
-	if (event->group)
-		event->group->events_reported++;
-	if (event->child)
-		ucma_id_enter_file(event->child, file);
 	*response = event->response;
 	kfree(event);
 	return true;

@@ -139,8 +139,9 @@ int ucma_create_id(struct ucma_file *file, struct ucma_call *call)
 		return -ENOMEM;
 	}
 	call->out.number = id->handle;
-	guard(spinlock)(&file->lock);
+	spin_lock(&file->lock);
 	ucma_id_enter_file(id, file);
+	spin_unlock(&file->lock);
 	return 0;
 }
 
@@ -162,20 +163,24 @@ int ucma_destroy_id(struct ucma_file *file, struct ucma_call *call)
 /* The table's lock keeps DESTROY_ID out. One that came first counts on the old file. */
 static int move(struct ucma_id *id, struct ucma_file *file, u32 *reported)
 {
-	guard(spinlock)(&ucma_ids.xa_lock);
-	if (xa_load(&ucma_ids, id->handle) != id)
-		return -ENOENT;
+	bool in_table;
 
-	scoped_guard(spinlock, &id->file->lock) {
+	xa_lock(&ucma_ids);
+	in_table = xa_load(&ucma_ids, id->handle) == id;
+	if (in_table) {
+		spin_lock(&id->file->lock);
 		list_del(&id->entry);
 		ucma_withdraw_events(id);
 		*reported = id->events_reported;
-	}
-	scoped_guard(spinlock, &file->lock) {
+		spin_unlock(&id->file->lock);
+
+		spin_lock(&file->lock);
 		ucma_id_enter_file(id, file);
 		ucma_show_events(id);
+		spin_unlock(&file->lock);
 	}
-	return 0;
+	xa_unlock(&ucma_ids);
+	return in_table ? 0 : -ENOENT;
 }
 
 int ucma_migrate_id(struct ucma_file *file, struct ucma_call *call)

@@ -38,10 +38,13 @@ static int ucma_release(struct inode *inode, struct file *filp)
 static __poll_t ucma_poll(struct file *filp, poll_table *table)
 {
 	struct ucma_file *file = filp->private_data;
+	bool empty;
 
 	poll_wait(filp, &file->wait, table);
-	guard(spinlock)(&file->lock);
-	return list_empty(&file->events) ? 0 : EPOLLIN | EPOLLRDNORM;
+	spin_lock(&file->lock);
+	empty = list_empty(&file->events);
+	spin_unlock(&file->lock);
+	return empty ? 0 : EPOLLIN | EPOLLRDNORM;
 }
 
 const struct file_operations ucma_fops = {

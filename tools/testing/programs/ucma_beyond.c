@@ -23,6 +23,14 @@ TEST(a_qp_reconnects_before_the_server_has_answered_its_disconnect)
 	}
 }
 
+/* The id goes without a word to its peer. */
+static void crash(struct id id)
+{
+	test_shell("tc filter add block 1 matchall action drop");
+	destroy(id);
+	test_shell("tc filter del block 1");
+}
+
 TEST(a_client_that_has_forgotten_its_connection_connects_again)
 {
 	struct id listener = listen_on(RDMA_PS_TCP, FAR, PORT);
@@ -32,15 +40,36 @@ TEST(a_client_that_has_forgotten_its_connection_connects_again)
 
 	CHECK_EQ(connect_qp(active, qpn), 0);
 	old = establish(active, listener);
-	test_shell("tc filter add block 1 matchall action drop");
-	destroy(active);
-	test_shell("tc filter del block 1");
+	crash(active);
 	CHECK(!has_event(listener.fd, 0));
 
 	CHECK_EQ(connect_qp(again, qpn), 0);
 	CHECK_EQ(EXPECT(listener, DISCONNECTED, 0).id, old.handle);
 	destroy(old);
 	establish(again, listener);
+}
+
+TEST(a_server_that_has_forgotten_its_connection_is_reached_again)
+{
+	struct id listener = listen_on(RDMA_PS_TCP, FAR, PORT);
+	struct id old = call(RDMA_PS_TCP, FAR, PORT), passive = take_request(listener), again;
+	uint32_t qpn = fresh_qpn();
+
+	CHECK_EQ(accept_qp(passive, qpn), 0);
+	EXPECT(old, CONNECT_RESPONSE, 0);
+	CHECK_EQ(TELL(old, ACCEPT, accept), 0);
+	EXPECT(passive, ESTABLISHED, 0);
+	crash(passive);
+
+	/* The first reply names a QP that the client still takes for connected. */
+	again = call(RDMA_PS_TCP, FAR, PORT);
+	passive = take_request(listener);
+	CHECK_EQ(accept_qp(passive, qpn), 0);
+	EXPECT(passive, REJECTED, STALE);
+	destroy(passive);
+	EXPECT(old, DISCONNECTED, 0);
+	CHECK_EQ(accept_qp(take_request(listener), qpn), 0);
+	EXPECT(again, CONNECT_RESPONSE, 0);
 }
 
 TEST(another_users_qp_cannot_be_named)

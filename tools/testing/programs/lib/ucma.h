@@ -27,7 +27,7 @@
 #define UDP_QKEY	0x01234567
 #define LIMIT		1024
 
-enum { NO_LISTENER = 8, BY_CONSUMER = 28, BAD_VENDOR_OPTION = 35 };
+enum { NO_LISTENER = 8, STALE = 10, BY_CONSUMER = 28, BAD_VENDOR_OPTION = 35 };
 enum { SIDR_UNSUPPORTED = 1, SIDR_REJECT };
 enum { QPS_INIT = 1, QPS_RTR, QPS_RTS };
 
@@ -145,9 +145,11 @@ static inline int resolve(struct id id, const char *text, uint16_t port, uint32_
 		    .dst_size = address_size(text), .dst_addr = address(text, port));
 }
 
-#define SET_OPTION(id, name, type, value) \
-	TELL(id, SET_OPTION, set_option, .optname = RDMA_OPTION_ID_##name, \
-	     .optval = (uintptr_t)(type []) { value }, .optlen = sizeof(type))
+#define SET_OPTION(id, name, type, value) ({					\
+	type option = value;							\
+	TELL(id, SET_OPTION, set_option, .optname = RDMA_OPTION_ID_##name,	\
+	     .optval = ADDRESS(option), .optlen = sizeof(option));		\
+})
 
 static inline bool has_event(int fd, int timeout_ms)
 {

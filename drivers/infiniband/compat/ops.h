@@ -13,13 +13,13 @@
 #define cq_size_t	int
 #endif
 
-/* Round the last parameter of reg_user_mr(). We have no DMA handles to put before it. */
+/* reg_user_mr() may take a DMA handle before its last parameter. We make none. */
 #ifdef HAVE_DMAH
 #define DMAH_PARAMETER_AND(last)	struct ib_dmah *dmah, last
-#define NO_DMAH_AND(last)		NULL, last
+#define call_reg_user_mr(ops, udata, ...) (ops)->reg_user_mr(__VA_ARGS__, NULL, udata)
 #else
 #define DMAH_PARAMETER_AND(last)	last
-#define NO_DMAH_AND(last)		last
+#define call_reg_user_mr(ops, udata, ...) (ops)->reg_user_mr(__VA_ARGS__, udata)
 #endif
 
 #endif

@@ -55,9 +55,8 @@ static bool is_congruent(const struct ibc_user_region *region)
 static struct ib_mr *reg_region(struct ib_pd *pd, const struct ibc_user_region *region,
 				struct ib_udata *udata)
 {
-	struct ib_mr *mr = pd->device->ops.reg_user_mr(pd, region->start, region->length,
-						       region->iova, region->access,
-						       NO_DMAH_AND(udata));
+	struct ib_mr *mr = call_reg_user_mr(&pd->device->ops, udata, pd, region->start,
+					    region->length, region->iova, region->access);
 
 	if (!IS_ERR(mr)) {
 		mr->iova = region->iova;

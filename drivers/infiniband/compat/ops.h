@@ -16,10 +16,10 @@
 /* reg_user_mr() may take a DMA handle before its last parameter. We make none. */
 #ifdef HAVE_DMAH
 #define DMAH_PARAMETER_AND(last)	struct ib_dmah *dmah, last
-#define call_reg_user_mr(ops, udata, ...) (ops)->reg_user_mr(__VA_ARGS__, NULL, udata)
+#define call_reg_user_mr(ops, udata, ...) ((ops)->reg_user_mr(__VA_ARGS__, NULL, udata))
 #else
 #define DMAH_PARAMETER_AND(last)	last
-#define call_reg_user_mr(ops, udata, ...) (ops)->reg_user_mr(__VA_ARGS__, udata)
+#define call_reg_user_mr(ops, udata, ...) ((ops)->reg_user_mr(__VA_ARGS__, udata))
 #endif
 
 #endif

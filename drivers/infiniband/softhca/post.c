@@ -176,7 +176,9 @@ static int shca_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		while (wr && !(err = write_send(qp, wr)))
 			wr = wr->next;
 		spin_unlock_irqrestore(&qp->post_lock, flags);
-		*bad_wr = wr;
+		/* RDS insists on finding its first request there after a success. */
+		if (err)
+			*bad_wr = wr;
 	}
 
 	shca_requester_doorbell(qp);

@@ -178,8 +178,10 @@ static int transfer_and_compare(struct rig *rig, enum dma_data_direction dir)
 	u32 skip = roll(rig, 0, 1) * roll(rig, 0, 9000), length = rig->mr->length;
 	int result;
 
-	prandom_bytes_state(&rig->seed, dir == DMA_TO_DEVICE ? rig->near_bytes : rig->far_bytes,
-			    dir == DMA_TO_DEVICE ? sizeof(rig->near_bytes) : sizeof(rig->far_bytes));
+	if (dir == DMA_TO_DEVICE)
+		prandom_bytes_state(&rig->seed, rig->near_bytes, sizeof(rig->near_bytes));
+	else
+		prandom_bytes_state(&rig->seed, rig->far_bytes, sizeof(rig->far_bytes));
 	result = transfer(rig, dir, rig->mr->rkey, skip, length);
 	if (result)
 		return result;

@@ -420,8 +420,8 @@ static int register_dm(uint64_t dm, uint64_t offset, uint64_t length, uint32_t a
 TEST(a_region_lies_inside_its_device_memory_and_holds_it)
 {
 	struct ib_uverbs_attr attrs[] = {
-		HANDLE(ALLOC_DM_HANDLE, 0), NUMBER(ALLOC_DM_LENGTH, 100), WORD(ALLOC_DM_ALIGNMENT, 0),
-		NUMBER(UHW_IN, 0),
+		HANDLE(ALLOC_DM_HANDLE, 0), NUMBER(ALLOC_DM_LENGTH, 100),
+		WORD(ALLOC_DM_ALIGNMENT, 0), NUMBER(UHW_IN, 0),
 	};
 	const uint32_t zero_based = IB_UVERBS_ACCESS_ZERO_BASED;
 	uint32_t dm, mr;
@@ -560,7 +560,8 @@ TEST(after_removal_each_handle_can_be_destroyed_once)
 	connect_half(initiator, target->qp_num);
 	send_to(initiator, new_xrc_srq(domain), IBV_WR_RDMA_WRITE);
 	await_event(target, IBV_EVENT_QP_ACCESS_ERR);
-	CHECK(ibv_reg_dm_mr(pd, CHECK(ibv_alloc_dm(context, &memory)), 0, 8, IBV_ACCESS_ZERO_BASED));
+	CHECK(ibv_reg_dm_mr(pd, CHECK(ibv_alloc_dm(context, &memory)), 0, 8,
+			    IBV_ACCESS_ZERO_BASED));
 	test_shell("rdma link delete " ADAPTER);
 
 	CHECK_NULL(ibv_alloc_pd(context), EIO);

@@ -180,8 +180,11 @@ static void end_reset(struct end *end)
 	end_set_state(end, IBV_QPS_RESET);
 	if (end->target)
 		CHECK_EQ(ibv_modify_qp(end->target, &reset, IBV_QP_STATE), 0);
-	while (ibv_poll_cq(end->send_cq, 1, &wc) || ibv_poll_cq(end->recv_cq, 1, &wc) ||
-	       next_event(end, &event, 0))
+	while (next_event(end, &event, 0))
+		;
+	/* Ours has removed the QP's completions. */
+	while (has_stock_provider(end->context) &&
+	       (ibv_poll_cq(end->send_cq, 1, &wc) || ibv_poll_cq(end->recv_cq, 1, &wc)))
 		;
 }
 

@@ -49,7 +49,7 @@ void pair_create(void);
 void end_bring_to(struct end *end, enum ibv_qp_state state);
 /* Both of the above, up to RTS. */
 void pair_connect(void);
-/* Resets both ends, empties their CQs and event queues, and connects them again. */
+/* Resets both ends, discards their completions and events, and connects them again. */
 void pair_reconnect(void);
 /* Connects two more QPs, which share all else with those of a and b. */
 void pair_add(struct end *like_a, struct end *like_b);

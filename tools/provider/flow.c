@@ -158,7 +158,8 @@ struct ibv_flow *softhca_create_flow(struct ibv_qp *qp, struct ibv_flow_attr *at
 {
 	union {
 		struct ib_uverbs_create_flow head;
-		char room[sizeof(struct ib_uverbs_create_flow) + MAX_SPECS * sizeof(union kernel_spec)];
+		char room[sizeof(struct ib_uverbs_create_flow) +
+			  MAX_SPECS * sizeof(union kernel_spec)];
 	} in = { .head.qp_handle = qp->handle };
 	struct ib_uverbs_flow_attr *rule = &in.head.flow_attr;
 	struct ib_uverbs_create_flow_resp out = {};

@@ -3,6 +3,7 @@
 
 #include <linux/if_ether.h>
 #include <pcap/dlt.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -32,10 +33,13 @@ enum option_code {
 struct piece {
 	const void *bytes;
 	size_t size;
+	/* An option begins with its code and its size. */
+	bool is_option;
+	uint16_t code;
 };
 
-#define PIECE(object)		{ &(object), sizeof(object) }
-#define OPTION(code, bytes, size) { (uint16_t[]){ code, size }, sizeof(uint32_t) }, { bytes, size }
+#define PIECE(object)		{ .bytes = &(object), .size = sizeof(object) }
+#define OPTION(code, bytes, size) { bytes, size, true, code }
 #define NUMBER(code, object)	OPTION(code, &(object), sizeof(object))
 #define END			OPTION(END_OF_OPTIONS, "", 0)
 
@@ -44,11 +48,15 @@ static void write_block(FILE *file, uint32_t type, const struct piece *pieces, s
 	uint32_t length = sizeof(type) + 2 * sizeof(length), zeros = 0;
 
 	for (size_t i = 0; i < count; i++)
-		length += roundup(pieces[i].size, sizeof(zeros));
+		length += roundup(pieces[i].size, sizeof(zeros)) +
+			  (pieces[i].is_option ? 2 * sizeof(uint16_t) : 0);
 
 	fwrite_unlocked(&type, sizeof(type), 1, file);
 	fwrite_unlocked(&length, sizeof(length), 1, file);
 	for (size_t i = 0; i < count; i++) {
+		uint16_t head[] = { pieces[i].code, pieces[i].size };
+
+		fwrite_unlocked(head, sizeof(head), pieces[i].is_option, file);
 		fwrite_unlocked(pieces[i].bytes, 1, pieces[i].size, file);
 		fwrite_unlocked(&zeros, 1, -pieces[i].size % sizeof(zeros), file);
 	}
@@ -80,7 +88,7 @@ void pcapng_add(FILE *file, uint64_t time, const void *frame, uint32_t captured,
 {
 	uint32_t head[] = { 0, time >> 32, time, captured, length };
 
-	WRITE_BLOCK(file, PACKET_BLOCK, PIECE(head), { frame, captured });
+	WRITE_BLOCK(file, PACKET_BLOCK, PIECE(head), { .bytes = frame, .size = captured });
 }
 
 void pcapng_end(FILE *file, uint64_t time, const struct pcapng_totals *totals)

@@ -145,7 +145,8 @@ static void a_header_counts_once_it_is_whole_wherever_it_lies(struct kunit *test
 		u8 outer = SHCA_HAS_ETHERNET | (length >= 18 ? SHCA_HAS_TAG : 0) |
 			   (length >= 42 ? SHCA_HAS_IPV4 : 0) | (length >= 46 ? SHCA_HAS_PORTS : 0);
 		u8 inner = (length >= 72 ? SHCA_HAS_ETHERNET : 0) |
-			   (length >= 112 ? SHCA_HAS_IPV6 : 0) | (length >= 124 ? SHCA_HAS_PORTS : 0);
+			   (length >= 112 ? SHCA_HAS_IPV6 : 0) |
+			   (length >= 124 ? SHCA_HAS_PORTS : 0);
 
 		for (u32 head = ETH_HLEN; head <= length; head += 5) {
 			read_prefix(test, frame, length, head, &headers);

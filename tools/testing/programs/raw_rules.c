@@ -112,7 +112,8 @@ static void check_changes(struct receiver *receiver, struct frame frame,
 	push_tag(&tagged, ETH_P_8021AD, 6);
 	CHECK_EQ(tag_of(receiver, tagged), 1);
 	for (; change->bits; change++)
-		if (tag_of(receiver, changed(frame, change->offset, change->bits)) != change->matches)
+		if (tag_of(receiver, changed(frame, change->offset, change->bits)) !=
+		    change->matches)
 			FAIL("wrong with bits %#x changed at %d", change->bits, change->offset);
 }
 
@@ -134,7 +135,8 @@ TEST(each_masked_field_of_ipv4_and_udp_counts)
 	ADD(&rule, ipv4_ext, IBV_FLOW_SPEC_IPV4_EXT,
 	    { inet_addr("203.0.113.99"), inet_addr("203.0.113.8"), .ttl = 64 },
 	    { inet_addr("255.255.255.0"), ~0U, .tos = 0xfc, .ttl = 0xff, .flags = 0x02 });
-	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_UDP, { htons(53), htons(1234) }, { 0xffff, htons(0xff00) });
+	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_UDP, { htons(53), htons(1234) },
+	    { 0xffff, htons(0xff00) });
 	attach(&receiver, rule);
 	check_changes(&receiver, datagram(false, IPPROTO_UDP, 53, NULL), changes);
 }
@@ -191,15 +193,18 @@ TEST(vxlan_matches_by_its_id_and_by_what_it_carries)
 	ADD(&rule, tunnel, IBV_FLOW_SPEC_VXLAN_TUNNEL, { htonl(0x123456) }, { htonl(0xffffff) });
 	ADD(&rule, ipv4, IBV_FLOW_SPEC_IPV4 | IBV_FLOW_SPEC_INNER,
 	    { .dst_ip = inet_addr("203.0.113.8") }, { .dst_ip = ~0U });
-	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_TCP | IBV_FLOW_SPEC_INNER, { .dst_port = htons(80) }, { .dst_port = 0xffff });
+	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_TCP | IBV_FLOW_SPEC_INNER, { .dst_port = htons(80) },
+	    { .dst_port = 0xffff });
 	attach(&receiver, rule);
 	frame = in_vxlan(VXLAN_PORT, inner);
 	check_changes(&receiver, frame, changes);
 	for (; frame.length >= ETH_HLEN; frame.length--)
 		CHECK_EQ(tag_of(&receiver, frame), frame.length >= INNER_IP + 24);
 
-	ADD(&own_port, tcp_udp, IBV_FLOW_SPEC_UDP, { .dst_port = htons(8472) }, { .dst_port = 0xffff });
-	ADD(&own_port, tunnel, IBV_FLOW_SPEC_VXLAN_TUNNEL, { htonl(0x123456) }, { htonl(0xffffff) });
+	ADD(&own_port, tcp_udp, IBV_FLOW_SPEC_UDP, { .dst_port = htons(8472) },
+	    { .dst_port = 0xffff });
+	ADD(&own_port, tunnel, IBV_FLOW_SPEC_VXLAN_TUNNEL, { htonl(0x123456) },
+	    { htonl(0xffffff) });
 	attach(&receiver, own_port);
 	CHECK_EQ(tag_of(&receiver, in_vxlan(8472, inner)), 2);
 }
@@ -208,7 +213,8 @@ static struct rule port_rule(uint16_t priority, uint16_t port, uint16_t mask, ui
 {
 	struct rule rule = normal_rule(priority, tag);
 
-	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_UDP, { .dst_port = htons(port) }, { .dst_port = htons(mask) });
+	ADD(&rule, tcp_udp, IBV_FLOW_SPEC_UDP, { .dst_port = htons(port) },
+	    { .dst_port = htons(mask) });
 	return rule;
 }
 
@@ -286,7 +292,8 @@ TEST(sniffers_see_what_is_taken_what_is_sent_and_roce)
 	send_frame(&frames[2]);
 	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
 		if (i == 3)
-			CHECK_EQ(send(host, frames[i].bytes, frames[i].length, 0), frames[i].length);
+			CHECK_EQ(send(host, frames[i].bytes, frames[i].length, 0),
+				 frames[i].length);
 		expect_with_fcs(&sniffers[0], frames[i]);
 		expect_with_fcs(&sniffers[1], frames[i]);
 	}
@@ -318,8 +325,8 @@ static int add_point(struct ibv_counters *counters, uint32_t description, uint32
 
 TEST(rules_count_what_they_drop_deliver_and_lose)
 {
-	struct ibv_counters *counters = CHECK(ibv_create_counters(test_pd()->context,
-								  &(struct ibv_counters_init_attr){}));
+	struct ibv_counters_init_attr plain = {};
+	struct ibv_counters *counters = CHECK(ibv_create_counters(test_pd()->context, &plain));
 	struct receiver receiver = receiver_of_all(), no_buffers = new_packet_qp(0);
 	struct frame payload = test_frame(58);
 	int host = host_socket(ETH_P_IP);
@@ -452,7 +459,8 @@ TEST(malformed_rules_are_refused)
 	ADD(&rules[5], eth, 0x77);
 	ADD(&rules[6], eth, IBV_FLOW_SPEC_ETH);
 	ADD(&rules[7], tcp_udp, IBV_FLOW_SPEC_TCP);
-	ADD(&rules[8], ipv4_ext, IBV_FLOW_SPEC_IPV4_EXT, .val.proto = IPPROTO_TCP, .mask.proto = 255);
+	ADD(&rules[8], ipv4_ext, IBV_FLOW_SPEC_IPV4_EXT, .val.proto = IPPROTO_TCP,
+	    .mask.proto = 255);
 	ADD(&rules[9], ipv6, IBV_FLOW_SPEC_IPV6, .mask.flow_label = htonl(1 << 20));
 	ADD(&rules[10], counter_action, IBV_FLOW_SPEC_ACTION_COUNT, NULL);
 	ADD(&rules[11], action_drop, IBV_FLOW_SPEC_ACTION_DROP);
@@ -475,7 +483,8 @@ TEST(unsupported_rules_are_refused)
 	};
 	struct rule rules[] = { empty_rule(), empty_rule(), empty_rule(), empty_rule() };
 
-	CHECK_NULL(ibv_create_flow(CHECK(ibv_create_qp(test_pd(), &ud)), &rules[0].attr), EOPNOTSUPP);
+	CHECK_NULL(ibv_create_flow(CHECK(ibv_create_qp(test_pd(), &ud)), &rules[0].attr),
+		   EOPNOTSUPP);
 	rules[0].attr.flags = IBV_FLOW_ATTR_FLAGS_EGRESS;
 	ADD(&rules[1], esp, IBV_FLOW_SPEC_ESP);
 	ADD(&rules[2], gre, IBV_FLOW_SPEC_GRE);

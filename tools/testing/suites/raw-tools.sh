@@ -92,23 +92,23 @@ capture_ends_with_its_adapter() {
 	matches "$(ip -d link show va)" 'promiscuity 0'
 }
 
-has_rule() {
-	grep -q 'MAC attached' server
+server_is_ready() {
+	grep -q '#bytes' server && grep -q 'MAC attached' server
 }
 
 # perftest_pair PROGRAM ARGUMENT...: the client reports so many frames.
 perftest_pair() {
 	rm -f server
 	timeout 60 stdbuf -oL "$@" -F -n 50 -d s0 --server -B $near_mac -E $far_mac >server &
-	eventually has_rule
+	eventually server_is_ready
 	matches "$(timeout 60 "$@" -F -n 50 -d s1 --client -B $far_mac -E $near_mac)" \
 		'#bytes.*[0-9]+ +50 '
 	wait $!
 }
 
 flow_rate() {
-	matches "$(timeout 60 raw_ethernet_fs_rate -F -n 50 -d s0 -B $near_mac -E $far_mac)" \
-		'#flows.* 50 '
+	matches "$(timeout 60 raw_ethernet_fs_rate -F -n 50 -d s0 --server -B $near_mac -E $far_mac)" \
+		'#flows.*[[:space:]]50 '
 }
 
 modprobe softhca
@@ -122,7 +122,8 @@ adapter s1 vb
 
 check "raw_ethernet_bw" perftest_pair raw_ethernet_bw
 check "raw_ethernet_lat" perftest_pair raw_ethernet_lat
-check "raw_ethernet_burst_lat" perftest_pair raw_ethernet_burst_lat
+# Without a rate it refuses its own defaults, and without -Q 1 it waits for what it never signals.
+check "raw_ethernet_burst_lat" perftest_pair raw_ethernet_burst_lat --rate_limit=10 -Q 1
 check "raw_ethernet_fs_rate" flow_rate
 
 check "tshark finds every FCS of a capture good" capture_has_good_fcs

@@ -46,8 +46,8 @@ run_their_suite() {
 
 solo
 echo 16 >/proc/sys/vm/nr_hugepages
-run_their_suite softhca 145 "With the stock"
+run_their_suite softhca 155 "With the stock"
 if thorough; then
-	run_their_suite "stock core" 145 "With the stock"
+	run_their_suite "stock core" 155 "With the stock"
 	run_their_suite "stock provider" 100 Running
 fi

@@ -57,7 +57,8 @@ int shca_filter_add(struct shca_rule *rule, struct net_device *ndev)
 
 	rule->filters_vlan = ndev->features & NETIF_F_HW_VLAN_CTAG_FILTER &&
 			     vlan_id(&rule->mask) == VLAN_VID_MASK && vlan_id(&rule->value);
-	err = rule->filters_vlan ? vlan_vid_add(ndev, htons(ETH_P_8021Q), vlan_id(&rule->value)) : 0;
+	if (rule->filters_vlan)
+		err = vlan_vid_add(ndev, htons(ETH_P_8021Q), vlan_id(&rule->value));
 	if (err)
 		change_address_filter(rule, ndev, false);
 	return err;

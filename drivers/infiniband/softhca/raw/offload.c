@@ -86,7 +86,8 @@ bool shca_checksums_hold(const struct sk_buff *skb, const struct shca_headers *h
 	/* A good IP header adds nothing to the interface's sum. */
 	if (skb->ip_summed == CHECKSUM_COMPLETE && size + length == skb->len)
 		return !with_pseudo_header(headers, length, skb->csum);
-	return !with_pseudo_header(headers, length, skb_checksum(skb, headers->transport, length, 0));
+	return !with_pseudo_header(headers, length,
+				   skb_checksum(skb, headers->transport, length, 0));
 }
 
 static void set_checksums(u8 *frame, const struct shca_headers *headers)

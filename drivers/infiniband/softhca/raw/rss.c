@@ -45,7 +45,8 @@ u32 shca_rss_hash(const struct softhca_create_rss_qp *rss, const struct shca_hea
 		     SOFTHCA_HASH_KEY_SIZE);
 
 	/* The addresses of a frame without IP are 0, and add nothing. */
-	toeplitz_add_pair(&state, rss->hash_fields >> __ffs(address), layers->addresses, v4 ? 2 : 8);
+	toeplitz_add_pair(&state, rss->hash_fields >> __ffs(address), layers->addresses,
+			  v4 ? 2 : 8);
 	/* All fragments of a datagram must reach the same queue. */
 	if (layers->present & SHCA_HAS_PORTS && !headers->fragment)
 		toeplitz_add_pair(&state, rss->hash_fields >> __ffs(port), layers->ports, 1);

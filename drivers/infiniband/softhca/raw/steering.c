@@ -18,13 +18,15 @@ struct lookup {
 static bool begin(struct lookup *lookup, struct shca_steering *steering, struct sk_buff *skb,
 		  bool received)
 {
-	bool has_fcs = received && READ_ONCE(skb->dev->features) & NETIF_F_RXFCS && !skb_is_gso(skb);
+	bool has_fcs = received && READ_ONCE(skb->dev->features) & NETIF_F_RXFCS &&
+		       !skb_is_gso(skb);
 
 	lookup->steering = steering;
 	lookup->skb = skb;
 	lookup->sender = NULL;
 	/* The host's own multicasts come back like this, without having been on the wire. */
-	return skb->pkt_type != PACKET_LOOPBACK && shca_read_headers(skb, has_fcs, &lookup->headers);
+	return skb->pkt_type != PACKET_LOOPBACK &&
+	       shca_read_headers(skb, has_fcs, &lookup->headers);
 }
 
 /* A QP that forwards all that it receives must not receive all that it sends. */

@@ -298,8 +298,9 @@ static struct receiver new_buffers(void)
 
 struct receiver new_packet_qp(uint32_t flags)
 {
-	struct ibv_cq *send_cq = CHECK(ibv_create_cq(test_pd()->context, SEND_COUNT, NULL, NULL, 0));
 	struct receiver receiver = new_buffers();
+	struct ibv_cq *send_cq = CHECK(ibv_create_cq(receiver.mr->context, SEND_COUNT, NULL, NULL,
+						     0));
 
 	receiver.qp = CHECK(try_packet_qp(send_cq, ibv_cq_ex_to_cq(receiver.cq), flags));
 	start_packet_qp(receiver.qp);
@@ -374,7 +375,8 @@ uint16_t expect_frame(struct receiver *receiver, const struct frame *expected)
 	}
 	CHECK_EQ(cq->status, IBV_WC_SUCCESS);
 	CHECK_EQ(ibv_wc_read_opcode(cq), IBV_WC_RECV);
-	CHECK_EQ(ibv_wc_read_qp_num(cq), receiver->wq ? receiver->wq->wq_num : receiver->qp->qp_num);
+	CHECK_EQ(ibv_wc_read_qp_num(cq),
+		 receiver->wq ? receiver->wq->wq_num : receiver->qp->qp_num);
 	CHECK_EQ(ibv_wc_read_byte_len(cq), expected->length);
 	receiver->wc_flags = ibv_wc_read_wc_flags(cq);
 	CHECK_EQ(receiver->wc_flags & ~IBV_WC_IP_CSUM_OK, 0);

@@ -20,8 +20,8 @@ index_of() {
 
 	IFS=. read -ra bytes <<<"$3"
 	printf -v gid 'ffff:%02x%02x:%02x%02x' "${bytes[@]}"
-	for _ in {1..200}; do
-		mapfile -t slots < <(nsenter --net="/run/netns/$1" grep -l "$gid" \
+	for _ in {1..50}; do
+		mapfile -t slots < <(at "$1" grep -ls "$gid" \
 			"$class/$2"/ports/1/gids/{0..39})
 		if [ ${#slots[@]} = 2 ]; then
 			[ "${4-}" ] || slots[0]=${slots[1]}

@@ -117,7 +117,10 @@ static void *smc_send(void *unused)
 	char byte;
 
 	CHECK_EQ(connect(fd, (struct sockaddr *)&server, sizeof(server)), 0);
-	CHECK_EQ(send(fd, sent, LENGTH, 0), LENGTH);
+	for (ssize_t done = 0, part; done < LENGTH; done += part) {
+		part = send(fd, sent + done, LENGTH - done, 0);
+		CHECK(part > 0);
+	}
 	CHECK_EQ(recv(fd, &byte, 1, 0), 0);
 	close(fd);
 	return NULL;

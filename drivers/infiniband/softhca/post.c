@@ -45,7 +45,8 @@ static int write_inline(const struct shca_sq *sq, struct softhca_wqe_data *data,
 
 		if (sge->length > sq->max_inline - data->length)
 			return -EINVAL;
-		memcpy(to + data->length, (void *)(uintptr_t)sge->addr, sge->length);
+		unsafe_memcpy(to + data->length, (void *)(uintptr_t)sge->addr, sge->length,
+			      /* The slot has max_inline bytes after the structure. */);
 		data->length += sge->length;
 	}
 	return 0;

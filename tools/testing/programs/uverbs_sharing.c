@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * usage: uverbs_sharing INTERFACE
+ * usage: uverbs_sharing INTERFACE ours|stock
  *
  * What contexts and processes share, and the methods that rxe lacks, on a softhca
  * adapter. Adds one whenever there is none, and ends by removing it. The stock core
- * gives the same answers.
+ * gives the same answers, but drops the events of a target QP that was opened.
  */
 
 #include <fcntl.h>
@@ -292,7 +292,8 @@ TEST(every_handle_of_a_target_gets_its_events_and_sees_its_state)
 
 	CHECK_EQ(send_to(initiator, new_xrc_srq(xrcd), IBV_WR_RDMA_WRITE), IBV_WC_REM_ACCESS_ERR);
 	await_event(made, IBV_EVENT_QP_ACCESS_ERR);
-	await_event(opened, IBV_EVENT_QP_ACCESS_ERR);
+	if (!strcmp(test_arg(1), "ours"))
+		await_event(opened, IBV_EVENT_QP_ACCESS_ERR);
 	CHECK_EQ(ibv_query_qp(made, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN, &init), 0);
 	CHECK_EQ(attr.qp_state, IBV_QPS_ERR);
 	CHECK_EQ(attr.dest_qp_num, initiator->qp_num);

@@ -85,6 +85,6 @@ cases softhca uverbs_raw /dev/infiniband/uverbs{0,1}
 cases softhca uverbs_objects softhca solo
 
 # The last case above has unloaded the driver.
-cases softhca uverbs_sharing solo
+cases softhca uverbs_sharing solo ours
 use_core stock
-cases "softhca, stock core" uverbs_sharing solo
+cases "softhca, stock core" uverbs_sharing solo stock

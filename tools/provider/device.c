@@ -75,6 +75,7 @@ int softhca_query_device_ex(struct ibv_context *context,
 {
 	struct ib_uverbs_ex_query_device_resp out = {};
 	struct ib_uverbs_ex_query_device in = {};
+	struct softhca_query_device driver_in = {};
 	struct ibv_device_attr_ex all = {};
 	struct ibv_rss_caps *rss = &all.rss_caps;
 	int err;
@@ -82,7 +83,8 @@ int softhca_query_device_ex(struct ibv_context *context,
 	if (input && input->comp_mask)
 		return EINVAL;
 
-	err = run(context, EXTENDED(QUERY_DEVICE), .in = BUFFER(in), .out = BUFFER(out));
+	err = run(context, EXTENDED(QUERY_DEVICE), .in = BUFFER(in), .out = BUFFER(out),
+		  .driver_in = BUFFER(driver_in));
 	if (err)
 		return err;
 

@@ -50,6 +50,22 @@ void shca_report_events(unsigned long *pending, struct ib_event *event,
 	}
 }
 
+/* The stock rxe provider passes on every capability, but has no verbs for these. */
+static void hide_from_stock_provider(struct ib_device_attr *attr)
+{
+	attr->device_cap_flags &= ~(IB_DEVICE_XRC | IB_DEVICE_RAW_SCATTER_FCS |
+				    IB_DEVICE_MANAGED_FLOW_STEERING);
+	attr->odp_caps.per_transport_caps.xrc_odp_caps = 0;
+	attr->max_dm_size = 0;
+	attr->timestamp_mask = 0;
+	attr->hca_core_clock = 0;
+	attr->cq_caps = (struct ib_cq_caps){};
+	attr->raw_packet_caps &= ~(IB_RAW_PACKET_CAP_SCATTER_FCS |
+				   IB_RAW_PACKET_CAP_CVLAN_STRIPPING);
+	attr->max_wq_type_rq = 0;
+	attr->rss_caps = (struct ib_rss_caps){};
+}
+
 static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
 {
@@ -102,6 +118,10 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.local_ca_ack_delay = ACK_DELAY,
 	};
 	shca_raw_query_device(attr);
+	/* The core keeps a copy of its own, by which it allows verbs. */
+	if (attr != &ibdev->attrs && udata && !udata->inlen &&
+	    str_has_prefix(dev_name(&ibdev->dev), "rxe"))
+		hide_from_stock_provider(attr);
 	return 0;
 }
 

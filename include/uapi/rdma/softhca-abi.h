@@ -55,6 +55,14 @@ struct softhca_ring_map {
 	__u32 reserved;
 };
 
+/*
+ * Comes with our provider's extended QUERY_DEVICE. Without it an adapter named "rxe..."
+ * leaves out what the stock rxe provider cannot use.
+ */
+struct softhca_query_device {
+	__aligned_u64 reserved;
+};
+
 /* Ends every request. Scatter entries, or @length inline bytes, follow it. */
 struct softhca_wqe_data {
 	/* Read for inline data, and as the length of a FLUSH's range. */

@@ -3,7 +3,8 @@
 
 usage: rdma-core.py LABEL OPTION...
 
-The options are those of its run_tests.py. TEST_ONLY selects by a part of the name.
+The options are those of its run_tests.py. TEST_ONLY selects by a part of the name, and
+OUT_OF_REACH skips in the same way.
 """
 import os
 import sys
@@ -23,7 +24,10 @@ def leaves(suite):
 def report(test):
     name = f"{label}: {test.id().removeprefix('tests.')}"
     result = unittest.TestResult()
-    test.run(result)
+    if os.environ.get("OUT_OF_REACH", "\n") in name:
+        result.addSkip(test, "it needs verbs that this provider lacks, and does not ask first")
+    else:
+        test.run(result)
     for _, trace in result.errors + result.failures:
         print(*(f"# {line}" for line in trace.splitlines()), sep="\n")
     if not result.wasSuccessful():

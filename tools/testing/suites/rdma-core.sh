@@ -46,8 +46,8 @@ run_their_suite() {
 
 solo
 echo 16 >/proc/sys/vm/nr_hugepages
-run_their_suite softhca 155 "With the stock"
+run_their_suite softhca 156 "With the stock"
 if thorough; then
-	run_their_suite "stock core" 155 "With the stock"
-	run_their_suite "stock provider" 100 Running
+	run_their_suite "stock core" 156 "With the stock"
+	OUT_OF_REACH=test_rss_traffic run_their_suite "stock provider" 110 Running
 fi

@@ -73,7 +73,16 @@ exactly_once() {
 	TEST_ONLY=last_byte over "bad network" transport_states
 }
 
+capabilities_follow_the_provider() {
+	use_stack "stock provider"
+	adapter rxe0 solo
+	same "$(ibv_devinfo -v -d rxe0 | grep -ci 'device memory')" 0
+	matches "$(RDMAV_DRIVERS=/usr/lib/libibverbs/libsofthca ibv_devinfo -v -d rxe0)" \
+		'device memory'
+}
+
 solo
+check "an adapter named rxe0 offers each provider what it can use" capabilities_follow_the_provider
 far_cable
 if thorough; then
 	everything "stock core"

@@ -201,6 +201,8 @@ static uint64_t add_optional_opcodes(struct qp *qp, uint64_t wanted)
 
 int offer_builders(struct qp *qp, uint64_t wanted)
 {
+	static const any_op optional[] = { (any_op)wr_atomic_write, (any_op)wr_flush };
+
 	if (add_optional_opcodes(qp, wanted) & ~(uint64_t)send_opcodes(qp->ibv.qp_type))
 		return EOPNOTSUPP;
 
@@ -227,6 +229,6 @@ int offer_builders(struct qp *qp, uint64_t wanted)
 		.wr_set_inline_data = wr_set_inline_data,
 		.wr_set_inline_data_list = wr_set_inline_data_list,
 	};
-	library_extend_qp(&qp->library, (any_op[]){ (any_op)wr_atomic_write, (any_op)wr_flush });
+	library_extend_qp(&qp->library, optional);
 	return 0;
 }

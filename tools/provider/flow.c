@@ -207,6 +207,7 @@ struct ibv_counters *softhca_create_counters(struct ibv_context *context,
 					     struct ibv_counters_init_attr *attr)
 {
 	struct counters *counters;
+	int err;
 
 	if (attr->comp_mask)
 		return fail(EOPNOTSUPP);
@@ -216,8 +217,9 @@ struct ibv_counters *softhca_create_counters(struct ibv_context *context,
 
 	counters->ibv.context = context;
 	pthread_mutex_init(&counters->mutex, NULL);
-	return made(counters, call(context, COUNTERS, COUNTERS_CREATE,
-				   NEW(CREATE_COUNTERS_HANDLE, counters->handle)));
+	err = call(context, COUNTERS, COUNTERS_CREATE,
+		   NEW(CREATE_COUNTERS_HANDLE, counters->handle));
+	return made(counters, err);
 }
 
 static int add_point(struct counters *counters, struct point point)
@@ -289,9 +291,9 @@ int softhca_destroy_counters(struct ibv_counters *ibcounters)
 	/* Once the adapter is removed, the kernel no longer says so. */
 	if (counters->flows)
 		return EBUSY;
-	err = unless_removed(call(ibcounters->context, COUNTERS, COUNTERS_DESTROY,
-				  HANDLE(DESTROY_COUNTERS_HANDLE, counters->handle)));
-	if (err)
+	err = call(ibcounters->context, COUNTERS, COUNTERS_DESTROY,
+		   HANDLE(DESTROY_COUNTERS_HANDLE, counters->handle));
+	if (unless_removed(err))
 		return err;
 
 	free(counters->points);

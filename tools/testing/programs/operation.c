@@ -123,6 +123,7 @@ TEST(the_port_follows_its_interface_with_events)
 	pair_connect();
 	test_shell("ip address add 192.0.2.77/24 dev va");
 	await_event(&a, IBV_EVENT_GID_CHANGE);
+	test_shell("ip address delete 192.0.2.77/24 dev va");
 
 	/* The far end loses its carrier. */
 	test_shell("ip link set va down mtu 2200");

@@ -188,7 +188,8 @@ check "softhca status: port 4791 is taken in a container" status_names_a_port_th
 if thorough; then
 	use_core stock
 	plug_in
-	cases "stock core" operation near "$(gid_index near 192.0.2.1)" away "$(gid_index away 192.0.2.2)"
+	cases "stock core" operation near "$(gid_index near 192.0.2.1)" \
+		away@far "$(gid_index away 192.0.2.2)"
 	check "stock core: the node exporter reads the counters" the_node_exporter_reads_the_counters
 	check "stock core: softhca status" all_is_well "the kernel's own"
 fi

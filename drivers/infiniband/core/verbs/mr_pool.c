@@ -52,14 +52,16 @@ EXPORT_SYMBOL(ib_mr_pool_destroy);
 
 struct ib_mr *ib_mr_pool_get(struct ib_qp *qp, struct list_head *list)
 {
-	struct ib_mr *mr;
+	struct ib_mr *mr = NULL;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&qp->mr_lock);
-	if (list_empty(list))
-		return NULL;
-	mr = list_first_entry(list, struct ib_mr, qp_entry);
-	list_del(&mr->qp_entry);
-	qp->mrs_used++;
+	spin_lock_irqsave(&qp->mr_lock, flags);
+	if (!list_empty(list)) {
+		qp->mrs_used++;
+		mr = list_first_entry(list, struct ib_mr, qp_entry);
+		list_del(&mr->qp_entry);
+	}
+	spin_unlock_irqrestore(&qp->mr_lock, flags);
 	return mr;
 }
 EXPORT_SYMBOL(ib_mr_pool_get);
@@ -67,8 +69,11 @@ EXPORT_SYMBOL(ib_mr_pool_get);
 /* The latest region is handed out next, while it is still in the cache. */
 void ib_mr_pool_put(struct ib_qp *qp, struct list_head *list, struct ib_mr *mr)
 {
-	guard(spinlock_irqsave)(&qp->mr_lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&qp->mr_lock, flags);
 	qp->mrs_used--;
 	list_add(&mr->qp_entry, list);
+	spin_unlock_irqrestore(&qp->mr_lock, flags);
 }
 EXPORT_SYMBOL(ib_mr_pool_put);

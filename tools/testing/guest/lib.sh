@@ -77,7 +77,8 @@ cable() {
 # Where a second guest gives each connection a shell.
 FAR_GUEST_PORT=514
 
-in_far_guest() (
+# Ends the subshell that it is called in.
+in_far_guest() {
 	local line end='the far command ended with status '
 
 	exec 3<>"/dev/tcp/192.0.2.2/$FAR_GUEST_PORT" || exit
@@ -91,13 +92,13 @@ in_far_guest() (
 		printf '%s\n' "$line"
 	done
 	exit 255
-)
+}
 
 # far COMMAND...: runs a program or a function at the far end: in the second
 # guest if there is one, else in the namespace "far".
 far() {
 	if [ "${SOFTHCA_TWO_GUESTS-}" ]; then
-		in_far_guest "$@"
+		(in_far_guest "$@")
 	elif declare -F "$1" >/dev/null; then
 		ip netns exec far bash -ec "$(declare -f); \"\$@\"" far "$@"
 	else

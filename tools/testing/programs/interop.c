@@ -147,6 +147,61 @@ TEST(rc_read)
 	expect_data(&b, &a, 0);
 }
 
+/* Each operation meets the word that the one before it left. */
+TEST(rc_atomics)
+{
+	static const struct {
+		enum ibv_wr_opcode opcode;
+		uint64_t compare_add, swap, result;
+	} steps[] = {
+		{ IBV_WR_ATOMIC_FETCH_AND_ADD, 0x01020304ffffffff, 0, 0x01020304ffffffff },
+		{ IBV_WR_ATOMIC_FETCH_AND_ADD, 2, 0, 0x0102030500000001 },
+		{ IBV_WR_ATOMIC_CMP_AND_SWP, 1, 7, 0x0102030500000001 },
+		{ IBV_WR_ATOMIC_CMP_AND_SWP, 0x0102030500000001, 0xf1f2f3f4f5f6f7f8,
+		  0xf1f2f3f4f5f6f7f8 },
+		{ IBV_WR_ATOMIC_FETCH_AND_ADD, 0x0e0d0c0b0a090808, 0, 0 },
+	};
+	/* Enough for some to be lost on a bad network, where none may be carried out twice. */
+	const int rounds = 12, total = rounds * ARRAY_SIZE(steps);
+	uint64_t before = 0;
+	struct ibv_mr *word;
+
+	options.access |= IBV_ACCESS_REMOTE_ATOMIC;
+	set_up(IBV_QPT_RC, &a);
+	word = new_region(b.pd, sizeof(before), options.access);
+	for (int i = 0; i < total; i++) {
+		struct ibv_sge sge = end_sge(&a, i * sizeof(before), sizeof(before));
+		struct ibv_send_wr wr = end_request(&a, steps[i % ARRAY_SIZE(steps)].opcode, &sge);
+
+		wr.wr.atomic.remote_addr = (uintptr_t)word->addr;
+		wr.wr.atomic.rkey = word->rkey;
+		wr.wr.atomic.compare_add = steps[i % ARRAY_SIZE(steps)].compare_add;
+		wr.wr.atomic.swap = steps[i % ARRAY_SIZE(steps)].swap;
+		end_post(&a, &wr);
+	}
+	for (int i = 0; i < total; i++) {
+		EXPECT_WC(a.send_cq, IBV_WC_SUCCESS);
+		CHECK_EQ(((uint64_t *)a.bytes)[i], before);
+		before = steps[i % ARRAY_SIZE(steps)].result;
+	}
+	CHECK_EQ(*(uint64_t *)word->addr, before);
+}
+
+TEST(uc_send)
+{
+	deliver(IBV_QPT_UC, IBV_WR_SEND);
+}
+
+TEST(uc_send_with_immediate)
+{
+	deliver(IBV_QPT_UC, IBV_WR_SEND_WITH_IMM);
+}
+
+TEST(uc_write_with_immediate)
+{
+	deliver(IBV_QPT_UC, IBV_WR_RDMA_WRITE_WITH_IMM);
+}
+
 TEST(ud_send)
 {
 	deliver(IBV_QPT_UD, IBV_WR_SEND);

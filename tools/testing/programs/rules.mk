@@ -20,6 +20,10 @@ $(O)/testing/programs/%-m32: testing/programs/%.c $(wildcard testing/programs/li
 $(O)/testing/programs/%: $(O)/testing/programs/%.o $(TEST_LIBRARY) $(LIBIBCM)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed -libverbs -libumad -lz -pthread
 
+$(O)/testing/programs/mpi_job: testing/programs/mpi_job.c
+	@mkdir -p $(@D)
+	mpicc.openmpi $(CFLAGS) $(LDFLAGS) -o $@ $<
+
 install-tests: $(TEST_PROGRAMS)
 	$(if $^,install -D -t $(DESTDIR)/usr/lib/softhca/tests $^)
 

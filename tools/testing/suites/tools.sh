@@ -1,69 +1,42 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# The distribution's own programs, unmodified, on softhca.
+# The distribution's small tools: every ibv_*_pingpong, qperf, and those that describe an adapter.
 
-# route LABEL near|far DEVICE ADDRESS SERVER_DEVICE SERVER_ADDRESS [v1]: sets
-# where the next conversations run.
-route() {
-	label=$1 there=$2 client=$3 server=$5
-	eventually gid_index "$3" "$4"
-	eventually gid_index "$5" "$6"
-	client_gid=$(gid_index "$3" "$4" "${7:-v2}")
-	server_gid=$(gid_index "$5" "$6" "${7:-v2}")
-	host=127.0.0.1
-	[ "$there" != far ] || host=192.0.2.2
-}
+# shellcheck source=tools/testing/guest/programs.sh
+. "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
 
-# converse GID_OPTION COMMAND...: leaves both ends' output in the file "said".
-converse() {
-	local option=$1 pid status=0
+# pingpongs "TYPE OPTION..."...
+pingpongs() {
+	local words
 
-	shift
-	: >said
-	"$there" timeout 60 "$@" -d "$server" "$option" "$server_gid" >>said 2>&1 &
-	pid=$!
-	eventually "$there" listening 18515
-	timeout 60 "$@" -d "$client" "$option" "$client_gid" "$host" >>said 2>&1 || status=$?
-	wait $pid || status=$?
-	cat said
-	return $status
-}
-
-pingpong() {
-	converse -g "$@" -n 50
-	same "$(grep -c '^50 iters in' said)" 2
-	same "$(grep -c 'invalid data' said)" 0
-}
-
-# perftest SIZE COMMAND...
-perftest() {
-	local size=$1
-
-	shift
-	# On a busy machine it can fail to calibrate its clock, whatever the adapter.
-	for _ in 1 2 3 4; do
-		converse -x "$@" -F -s "$size" -n 50 && break
-		grep -q 'Correlation coefficient' said
+	for words; do
+		read -ra words <<<"$words"
+		check "$label: ibv_${words[0]}_pingpong ${words[*]:1}" pingpong "${words[@]}"
 	done
-	grep -qE "^ $size +50 +[0-9]" said
 }
 
-carries_pingpongs() {
-	check "$label: ibv_rc_pingpong" pingpong ibv_rc_pingpong -c -s 10000
-	check "$label: ibv_rc_pingpong with events" pingpong ibv_rc_pingpong -c -e
-	check "$label: ibv_ud_pingpong" pingpong ibv_ud_pingpong -c -s 1000
+# qperf gives an address only to rdma_cm, and with that it knows RC and UD.
+qperf_runs() {
+	converse tcp 19765 "" "$host --use_cm 1 --time 1 $* quit" qperf
+	said $# '^ +(bw|recv_bw|latency|msg_rate) += +[0-9.]*[1-9]'
+	said 0 'mismatch|failed'
 }
 
-# carries_perftest PROGRAM...
-carries_perftest() {
-	local program
+every_tool() {
+	pingpongs "rc -c -s 10000" "rc -c -e" "rc -c -N" "rc -c -o" "rc -c -O" "uc -c" "uc -c -e" \
+		"ud -c -s 1000" "ud -c -e" "srq -c" "srq -c -e" "srq -c -o"
+	! our_provider || pingpongs "rc -c -o -P" "rc -c -t" "rc -c -j" "xsrq -m 1024" \
+		"xsrq -m 1024 -e" "xsrq -m 1024 -o"
 
-	for program; do
-		case $program in
-		*_bw) check "$label: $program" perftest 65536 "$program" -t 16 ;;
-		*_lat) check "$label: $program" perftest 2 "$program" ;;
-		esac
-	done
+	check "$label: qperf" qperf_runs rc_bw rc_rdma_read_lat ver_rc_fetch_add ud_lat
+	! thorough || check "$label: the rest of qperf" qperf_runs rc_{bi_bw,lat,rdma_read_bw} \
+		rc_rdma_write_{bw,lat,poll_lat} rc_{compare_swap,fetch_add}_mr ver_rc_compare_swap \
+		ud_{bw,bi_bw}
+}
+
+a_sample() {
+	pingpongs "rc -c -s 10000" "rc -c -e" "ud -c -s 1000"
+	perftests "" ib_read_bw
 }
 
 devinfo_describes() {
@@ -100,44 +73,20 @@ rdma_link_follows_the_interface() {
 	refused 'Wrong device name' rdma link show "$1/1"
 }
 
-# on_one_adapter LABEL DEVICE PERFTEST_PROGRAM...
-on_one_adapter() {
-	adapter "$2" solo
-	route "$1" near "$2" 198.51.100.1 "$2" 198.51.100.1
-	check "$1: ibv_devinfo" devinfo_describes "$2"
-	check "$1: ibstat" ibstat_describes "$2"
-	carries_pingpongs
-	carries_perftest "${@:3}"
-	check "$1: rdma link" rdma_link_follows_the_interface "$2"
-}
+everywhere every_tool
 
-# over_the_cable LABEL ADDRESS FAR_ADDRESS TYPE PERFTEST_PROGRAM...
-over_the_cable() {
-	route "$1" far near0 "$2" far0 "$3" "$4"
-	carries_pingpongs
-	carries_perftest "${@:5}"
-}
+use_stack softhca
+route_over_the_cable
+route IPv6 near soft0 2001:db8::1 far soft1 2001:db8::2
+a_sample
+route "RoCE v1" near soft0 192.0.2.1 far soft1 192.0.2.2 v1
+a_sample
 
-solo
-far_cable
-
-modprobe softhca
-on_one_adapter "one adapter" soft0 ib_{write,read,send}_{bw,lat}
-adapter near0 va
-far adapter far0 vb
-over_the_cable IPv4 192.0.2.1 192.0.2.2 v2 ib_{write,read,send}_{bw,lat}
-over_the_cable IPv6 2001:db8::1 2001:db8::2 v2 ib_{write,read}_bw ib_send_lat
-over_the_cable "RoCE v1" 192.0.2.1 192.0.2.2 v1 ib_{write,read}_bw ib_send_lat
-
-use_core stock
-modprobe softhca
-on_one_adapter "stock core" soft0 ib_write_bw
-adapter near0 va
-far adapter far0 vb
-over_the_cable "stock core, IPv4" 192.0.2.1 192.0.2.2 v2 ib_read_bw
-
-# As in a container that brings its own rdma-core.
-use_core ours
-modprobe softhca
-rm /etc/libibverbs.d/softhca.driver
-on_one_adapter "stock provider" rxe0 ib_{write,read}_bw ib_send_lat
+for stack in softhca "stock core" "stock provider"; do
+	use_stack "$stack"
+	route_within_one_adapter
+	a_sample
+	check "$label: ibv_devinfo" devinfo_describes "$client"
+	check "$label: ibstat" ibstat_describes "$client"
+	check "$label: rdma link" rdma_link_follows_the_interface "$client"
+done

@@ -87,13 +87,13 @@ converse() {
 
 	read -ra server_words <<<"$3"
 	read -ra client_words <<<"$4"
+	: >client-said
 	"$there" timeout -k 5 90 "${@:5}" "${server_words[@]}" >server-said 2>&1 &
 	pid=$!
 	"$there" eventually serving "$1" "$2" &&
 		"$here" timeout -k 5 90 "${@:5}" "${client_words[@]}" >client-said 2>&1 || status=$?
 	wait $pid || status=$?
 	cat server-said client-said | tee said
-	rm -f server-said client-said
 	return $status
 }
 
@@ -134,7 +134,7 @@ pingpong() {
 # perftest PROGRAM OPTION...
 perftest() {
 	local size=65536 depth=() way=tcp
-	local server_words="-d $server -x $server_gid" client_words="-d $client -x $client_gid $host"
+	local ends=("-d $server -x $server_gid" "-d $client -x $client_gid $host")
 
 	[[ $1 != *_bw ]] || depth=(-t 16)
 	case "$* " in
@@ -143,11 +143,11 @@ perftest() {
 	*" UD "*) size=1024 ;;
 	esac
 	[[ $1 == ib_atomic_* ]] || set -- "$@" -s $size
-	[[ "$* " != *" -R "* ]] || way=cm server_words="-d $server" client_words="-d $client $host"
+	[[ "$* " != *" -R "* ]] || way=cm ends=("-d $server" "-d $client $host")
 
 	# On a busy machine it can fail to calibrate its clock, whatever the adapter.
 	for _ in 1 2 3 4; do
-		if converse $way 18515 "$server_words" "$client_words" "$@" -F -n 50 "${depth[@]}"; then
+		if converse $way 18515 "${ends[@]}" "$@" -F -n 50 "${depth[@]}"; then
 			grep -qE "^ $size +50 +[0-9]" said
 			return
 		fi

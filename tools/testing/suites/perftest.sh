@@ -12,7 +12,7 @@ every_perftest() {
 	perftests --use-srq ib_send_{bw,lat}
 	perftests --odp ib_{send,write,read}_{bw,lat}
 	perftests "-A CMP_AND_SWAP" ib_atomic_bw
-	perftests "-b -q 4" ib_write_bw
+	perftests -b ib_write_bw
 	perftests "-c UC" ib_{send,write}_{bw,lat}
 	perftests "-c UD" ib_send_{bw,lat}
 	perftests "-c UD -R" ib_send_{bw,lat}

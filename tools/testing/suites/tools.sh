@@ -15,7 +15,7 @@ pingpongs() {
 	done
 }
 
-# qperf gives an address only to rdma_cm, and with that it knows RC and UD.
+# qperf knows no GIDs. On RoCE it needs rdma_cm, which it uses for RC alone.
 qperf_runs() {
 	converse tcp 19765 "" "$host --use_cm 1 --time 1 $* quit" qperf
 	said $# '^ +(bw|recv_bw|latency|msg_rate) += +[0-9.]*[1-9]'
@@ -28,10 +28,9 @@ every_tool() {
 	! our_provider || pingpongs "rc -c -o -P" "rc -c -t" "rc -c -j" "xsrq -m 1024" \
 		"xsrq -m 1024 -e" "xsrq -m 1024 -o"
 
-	check "$label: qperf" qperf_runs rc_bw rc_rdma_read_lat ver_rc_fetch_add ud_lat
+	check "$label: qperf" qperf_runs rc_bw rc_rdma_read_lat ver_rc_fetch_add
 	! thorough || check "$label: the rest of qperf" qperf_runs rc_{bi_bw,lat,rdma_read_bw} \
-		rc_rdma_write_{bw,lat,poll_lat} rc_{compare_swap,fetch_add}_mr ver_rc_compare_swap \
-		ud_{bw,bi_bw}
+		rc_rdma_write_{bw,lat,poll_lat} rc_{compare_swap,fetch_add}_mr ver_rc_compare_swap
 }
 
 a_sample() {

@@ -15,10 +15,11 @@ pingpongs() {
 	done
 }
 
-# qperf knows no GIDs. On RoCE it needs rdma_cm, which it uses for RC alone.
+# qperf_runs OPTIONS TEST...: qperf knows no GIDs. On RoCE it needs rdma_cm, which it uses
+# for RC alone.
 qperf_runs() {
-	converse tcp 19765 "" "$host --use_cm 1 --time 1 $* quit" qperf
-	said $# '^ +(bw|recv_bw|latency|msg_rate) += +[0-9.]*[1-9]'
+	converse tcp 19765 "" "$host --use_cm 1 $* quit" qperf
+	said $(($# - 1)) '^ +(bw|latency|msg_rate) += +[0-9.]*[1-9]'
 	said 0 'mismatch|failed'
 }
 
@@ -28,9 +29,13 @@ every_tool() {
 	! our_provider || pingpongs "rc -c -o -P" "rc -c -t" "rc -c -j" "xsrq -m 1024" \
 		"xsrq -m 1024 -e" "xsrq -m 1024 -o"
 
-	check "$label: qperf" qperf_runs rc_bw rc_rdma_read_lat ver_rc_fetch_add
-	! thorough || check "$label: the rest of qperf" qperf_runs rc_{bi_bw,lat,rdma_read_bw} \
-		rc_rdma_write_{bw,lat,poll_lat} rc_{compare_swap,fetch_add}_mr ver_rc_compare_swap
+	# It counts nothing until it has posted 1,024 requests, so they must be short.
+	check "$label: qperf" qperf_runs "--msg_size 1025" rc_bw rc_rdma_read_lat
+	thorough || return 0
+	check "$label: the rest of qperf" qperf_runs "--msg_size 1025" rc_{bi_bw,lat,rdma_read_bw} \
+		rc_rdma_write_{bw,lat,poll_lat}
+	check "$label: qperf's atomics" qperf_runs "" rc_{compare_swap,fetch_add}_mr \
+		ver_rc_{compare_swap,fetch_add}
 }
 
 a_sample() {

@@ -129,22 +129,32 @@ static int write_send(struct shca_qp *qp, const struct ib_send_wr *wr)
 	return err;
 }
 
-/* Leaves @wr at the first request that was not posted. */
-static int write_receives(struct shca_ring *ring, u32 max_sge, const struct ib_recv_wr **wr)
+static int write_recv(struct shca_ring *ring, u32 max_sge, const struct ib_recv_wr *wr)
 {
-	for (; *wr; *wr = (*wr)->next) {
-		struct softhca_recv_wqe *wqe = free_slot(ring);
+	struct softhca_recv_wqe *wqe = free_slot(ring);
 
-		if (!wqe)
-			return -ENOMEM;
-		if ((u32)(*wr)->num_sge > max_sge)
-			return -EINVAL;
+	if (!wqe)
+		return -ENOMEM;
+	if ((u32)wr->num_sge > max_sge)
+		return -EINVAL;
 
-		wqe->wr_id = (*wr)->wr_id;
-		write_sges(&wqe->data, (*wr)->sg_list, (*wr)->num_sge);
-		publish_slot(ring);
-	}
+	wqe->wr_id = wr->wr_id;
+	write_sges(&wqe->data, wr->sg_list, wr->num_sge);
+	publish_slot(ring);
 	return 0;
+}
+
+/* Moves @first to the request that is refused, if there is one. */
+static int write_receives(struct shca_ring *ring, u32 max_sge, const struct ib_recv_wr **first)
+{
+	const struct ib_recv_wr *wr = *first;
+	int err = 0;
+
+	while (wr && !(err = write_recv(ring, max_sge, wr)))
+		wr = wr->next;
+	if (err)
+		*first = wr;
+	return err;
 }
 
 /* Returns null if the QP takes no requests this way. */

@@ -164,7 +164,7 @@ TEST(each_masked_field_of_ipv6_and_tcp_counts)
 
 	/* Behind an empty header of destination options. */
 	memmove(frame.bytes + IP + 48, frame.bytes + IP + 40, 20);
-	memcpy(frame.bytes + IP + 40, (uint8_t[8]){ IPPROTO_TCP }, 8);
+	memcpy(frame.bytes + IP + 40, (uint8_t[8]) { IPPROTO_TCP }, 8);
 	frame.bytes[IP + 6] = IPPROTO_DSTOPTS;
 	frame.length += 8;
 	CHECK_EQ(tag_of(&receiver, frame), 1);
@@ -173,7 +173,7 @@ TEST(each_masked_field_of_ipv6_and_tcp_counts)
 static struct frame in_vxlan(uint16_t port, struct frame inner)
 {
 	memmove(inner.bytes + 8, inner.bytes, inner.length);
-	memcpy(inner.bytes, (uint8_t[8]){ 0x08, 0, 0, 0, 0x12, 0x34, 0x56 }, 8);
+	memcpy(inner.bytes, (uint8_t[8]) { 0x08, 0, 0, 0, 0x12, 0x34, 0x56 }, 8);
 	inner.length += 8;
 	return datagram(false, IPPROTO_UDP, port, &inner);
 }

@@ -177,7 +177,7 @@ static int put_cm_id(struct ibc_nl_request *rq, const struct ibc_listing *listin
 	return PUT_U32(rq, RES_LQPN, qp_num) ?: PUT_U8(rq, RES_TYPE, cm->id->qp_type);
 }
 
-/**
+/*
  * struct kind - how netlink speaks of one type of object
  * @name: in the summary
  * @list: the attribute that holds a dump's entries

@@ -67,7 +67,7 @@ static ssize_t pma_show(struct ib_device *ibdev, u32 port, struct ib_port_attrib
 #define NARROW(member) .narrow = FIELD(ib_pma_portcounters, member)
 #define WIDE(member) .wide = FIELD(ib_pma_portcounters_ext, member)
 #define COUNTER(name, ...) \
-	(&(struct pma_file){ .file = __ATTR(name, 0444, pma_show, NULL), __VA_ARGS__ }.file.attr)
+	(&((struct pma_file){ .file = __ATTR(name, 0444, pma_show, NULL), __VA_ARGS__ }).file.attr)
 
 static struct attribute *pma_attrs[] = {
 	COUNTER(port_xmit_data, NARROW(port_xmit_data), WIDE(port_xmit_data)),

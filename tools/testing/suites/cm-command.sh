@@ -109,7 +109,7 @@ far adapter b vb
 check "data over IPv4" carries_data '192.0.2.1, RoCE v2' -s 300000 192.0.2.2
 check "data over IPv6" carries_data '2001:db8::1, RoCE v2' 2001:db8::2
 check "data to a link-local GID" carries_data 'fe80:.*, RoCE v2' -d a \
-	"$(</sys/class/infiniband/b/ports/1/gids/1)"
+	"$(far cat /sys/class/infiniband/b/ports/1/gids/1)"
 check "data over RoCE v1" version_1_leaves_ip_alone
 check "tshark agrees on service ids and GUIDs, and masks apply in order" tshark_agrees
 check "an ordinary user connects" needs_no_privilege

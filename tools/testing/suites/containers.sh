@@ -131,6 +131,12 @@ lent() {
 	ip netns delete "$1"
 }
 
+# Nothing answers ARP for such an interface, so its peers need a route, as for any traffic.
+lent_by_routing() {
+	far ip route add 192.0.2.9 via 192.0.2.1
+	lent ipvlan 192.0.2.9 192.0.2.2 ipvlan mode l3
+}
+
 lent_over_a_vlan() {
 	ip link add link va name va.7 up type vlan id 7
 	ip netns add deep
@@ -293,6 +299,7 @@ done
 adapter near va
 check "the host's adapter serves a macvlan" lent macvlan 192.0.2.7 192.0.2.2 macvlan
 check "the host's adapter serves an ipvlan" lent ipvlan 192.0.2.8 192.0.2.2 ipvlan mode l2
+check "the host's adapter serves an ipvlan in L3 mode" lent_by_routing
 check "the host's adapter serves a VLAN" lent vlan 203.0.113.7 203.0.113.2 vlan id 7
 check "the host's adapter serves a macvlan on a VLAN" lent_over_a_vlan
 check "each namespace sees its own GIDs" each_sees_its_own_gids

@@ -30,10 +30,28 @@ decode() {
 
 # tshark_decodes PROTOCOLS
 tshark_decodes() {
-	# RC: each send, write, read and acknowledge opcode. UD: both sends.
+	# RC: each send, write, read, atomic and acknowledge. UC: sends and writes. UD: both sends.
 	same "$(grep "^eth:ethertype:$1" decoded | cut -f2 | sort -nu | xargs)" \
-		"$(seq -s ' ' 0 17) 100 101"
+		"$(seq -s ' ' 0 20) $(seq -s ' ' 32 39) 41 43 100 101"
 	same "$(grep "^eth:ethertype:$1" decoded | cut -f3 | sort -u)" ''
+}
+
+# start_capture FILE
+start_capture() {
+	tcpdump -Z root -i va -B 16384 -s 2048 -U --immediate-mode -w "$1" \
+		udp port 4791 or ether proto 0x8915 2>"$1.log" &
+	eventually grep -q listening "$1.log"
+}
+
+# rxe has no XRC. A request's UDP length has 8 + 12 + 4 bytes of headers, then those of RC.
+tshark_decodes_xrc() {
+	local packets expected
+
+	packets=$(tshark -n -r xrc.pcap -o 'gui.column.format:"","%Cus:infiniband.bth.opcode","","%Cus:udp.length"')
+	for expected in 'SEND First 1052' 'RDMA WRITE First 1068' 'RDMA READ Request 44' \
+		'RDMA READ response Middle 1048' 'FetchAdd 56' 'ATOMIC Acknowledge 36'; do
+		grep -qi "(XRC) - $expected\$" <<<"$packets" || { sort -u <<<"$packets" && false; }
+	done
 }
 
 modprobe softhca
@@ -46,9 +64,7 @@ far adapter far0 vb
 eventually gid_index near0 2001:db8::1
 eventually gid_index far0 2001:db8::2
 
-tcpdump -Z root -i va -B 16384 -s 2048 -U --immediate-mode -w roce.pcap \
-	udp port 4791 or ether proto 0x8915 2>tcpdump.log &
-eventually grep -q listening tcpdump.log
+start_capture roce.pcap
 requests 192.0.2.1 192.0.2.2 v2
 requests 2001:db8::1 2001:db8::2 v2
 requests 192.0.2.1 192.0.2.2 v1
@@ -65,3 +81,12 @@ check "tshark decodes RoCE v1" tshark_decodes infiniband
 
 TEST_ONLY=rc_read cases "after the bad packets" interop near0 "$(gid_index near0 192.0.2.1)" \
 	far0 "$(gid_index far0 192.0.2.2)" 16384
+
+if thorough; then
+	start_capture xrc.pcap
+	TEST_ONLY=every_operation cases XRC transport_xrc near0 "$(gid_index near0 192.0.2.1)" \
+		far0 "$(gid_index far0 192.0.2.2)"
+	kill $!
+	wait
+	check "tshark decodes XRC" tshark_decodes_xrc
+fi

@@ -63,6 +63,29 @@ static void the_window_halves_on_loss_and_never_closes(struct kunit *test)
 	KUNIT_EXPECT_GT(test, shca_recovery_window(&recovery), 0);
 }
 
+static void a_late_peer_costs_no_window_and_gets_more_time(struct kunit *test)
+{
+	struct shca_recovery recovery;
+	u32 window;
+	u64 period;
+
+	shca_recovery_init(&recovery);
+	window = shca_recovery_window(&recovery);
+	period = shca_recovery_begin_period(&recovery, 14);
+	KUNIT_ASSERT_EQ(test, shca_recovery_end_period(&recovery, 14, 7), SHCA_RETRY_EARLY);
+	KUNIT_ASSERT_LT(test, shca_recovery_window(&recovery), window);
+
+	shca_recovery_progress(&recovery, 64, 64);
+	shca_recovery_false_alarm(&recovery);
+	KUNIT_EXPECT_EQ(test, shca_recovery_window(&recovery), window);
+	KUNIT_EXPECT_EQ(test, shca_recovery_begin_period(&recovery, 14), 2 * period);
+
+	/* A gap that the peer reports is no false alarm. */
+	shca_recovery_loss(&recovery);
+	shca_recovery_false_alarm(&recovery);
+	KUNIT_EXPECT_EQ(test, shca_recovery_window(&recovery), window / 2);
+}
+
 static void rnr_waits_follow_the_specification(struct kunit *test)
 {
 	static const u32 microseconds[][2] = {
@@ -81,6 +104,7 @@ static struct kunit_case recovery_cases[] = {
 	KUNIT_CASE(silence_lasts_as_long_as_the_attributes_say),
 	KUNIT_CASE(progress_gives_the_retries_back),
 	KUNIT_CASE(the_window_halves_on_loss_and_never_closes),
+	KUNIT_CASE(a_late_peer_costs_no_window_and_gets_more_time),
 	KUNIT_CASE(rnr_waits_follow_the_specification),
 	{}
 };

@@ -9,8 +9,9 @@
 #define FIRST_WINDOW	(128 * 8)
 #define MAX_WINDOW	(2048 * 8)
 
-/* A software peer can be this late with nothing lost. */
-#define LATENESS_NS	NSEC_PER_MSEC
+/* A software peer waits for a CPU, and on a busy machine for long. */
+#define MIN_LATENESS_NS	NSEC_PER_MSEC
+#define MAX_LATENESS_NS	(64 * NSEC_PER_MSEC)
 /* About 4 ms: a shorter timeout would end a QP whose peer merely waits for a CPU. */
 #define MIN_TIMEOUT	10
 #define MAX_BACKOFF	16
@@ -20,7 +21,11 @@
 
 void shca_recovery_init(struct shca_recovery *recovery)
 {
-	*recovery = (struct shca_recovery){ .window = FIRST_WINDOW, .threshold = MAX_WINDOW };
+	*recovery = (struct shca_recovery){
+		.window = FIRST_WINDOW,
+		.threshold = MAX_WINDOW,
+		.lateness_ns = MIN_LATENESS_NS,
+	};
 }
 
 void shca_recovery_sent(struct shca_recovery *recovery, u32 psn)
@@ -57,13 +62,27 @@ void shca_recovery_progress(struct shca_recovery *recovery, u32 packets, u32 psn
 		recovery->round_trip_ns = (3 * (recovery->round_trip_ns ?: taken) + taken) / 4;
 		recovery->sample = SHCA_SAMPLE_NONE;
 		recovery->backoff = 0;
+		recovery->former_window = 0;
+		recovery->lateness_ns -= (recovery->lateness_ns - MIN_LATENESS_NS) / 16;
 	}
+}
+
+void shca_recovery_false_alarm(struct shca_recovery *recovery)
+{
+	if (!recovery->former_window)
+		return;
+
+	recovery->window = recovery->former_window;
+	recovery->threshold = recovery->former_threshold;
+	recovery->former_window = 0;
+	recovery->lateness_ns = min_t(u32, 2 * recovery->lateness_ns, MAX_LATENESS_NS);
 }
 
 void shca_recovery_loss(struct shca_recovery *recovery)
 {
 	recovery->window = max_t(u32, recovery->window / 2, MIN_WINDOW);
 	recovery->threshold = recovery->window;
+	recovery->former_window = 0;
 	/* An answer could now be to either copy of the timed packet. */
 	recovery->sample = SHCA_SAMPLE_NONE;
 }
@@ -75,7 +94,7 @@ static u64 timeout_ns(u8 timeout)
 
 u64 shca_recovery_begin_period(struct shca_recovery *recovery, u8 timeout)
 {
-	u64 expected = 2 * recovery->round_trip_ns + LATENESS_NS;
+	u64 expected = 2 * recovery->round_trip_ns + recovery->lateness_ns;
 
 	if (recovery->sample == SHCA_SAMPLE_NONE)
 		recovery->sample = SHCA_SAMPLE_WANTED;
@@ -92,8 +111,13 @@ enum shca_verdict shca_recovery_end_period(struct shca_recovery *recovery, u8 ti
 		return SHCA_KEEP_WAITING;
 
 	/* The peer may only be late, so send little until it answers, then regrow quickly. */
-	if (!recovery->silence_ns && !recovery->retries)
+	if (!recovery->silence_ns && !recovery->retries) {
+		u32 window = recovery->window;
+
+		recovery->former_threshold = recovery->threshold;
 		shca_recovery_loss(recovery);
+		recovery->former_window = window;
+	}
 	recovery->window = MIN_WINDOW;
 	recovery->sample = SHCA_SAMPLE_NONE;
 	recovery->backoff = min(recovery->backoff + 1, MAX_BACKOFF);

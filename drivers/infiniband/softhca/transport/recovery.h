@@ -12,8 +12,13 @@ struct shca_recovery {
 	/* The congestion window, and where its quick growth ends, in eighths of a packet. */
 	u32 window;
 	u32 threshold;
+	/* The two before the timer cut them, while that may yet prove needless. */
+	u32 former_window;
+	u32 former_threshold;
 
 	u64 round_trip_ns;
+	/* How much later than usual the peer may answer with nothing lost. */
+	u32 lateness_ns;
 	/* One packet is timed for each period of the timer, to spare the clock. */
 	enum { SHCA_SAMPLE_NONE, SHCA_SAMPLE_WANTED, SHCA_SAMPLE_TIMING } sample;
 	u32 sample_psn;
@@ -40,6 +45,8 @@ static inline u32 shca_recovery_window(const struct shca_recovery *recovery)
 void shca_recovery_sent(struct shca_recovery *recovery, u32 psn);
 /* @packets more are acknowledged: now all before @psn. */
 void shca_recovery_progress(struct shca_recovery *recovery, u32 packets, u32 psn);
+/* Packets are acknowledged that have not been sent again yet, so they were never lost. */
+void shca_recovery_false_alarm(struct shca_recovery *recovery);
 /* The peer has reported a gap. */
 void shca_recovery_loss(struct shca_recovery *recovery);
 

@@ -48,8 +48,10 @@ static void progress(struct shca_qp *qp, u32 packets)
 	}
 
 	/* The first copy got through after all, so the retransmission can skip it. */
-	if (shca_psn_before(req->cursor_psn, req->acked_psn))
+	if (shca_psn_before(req->cursor_psn, req->acked_psn)) {
+		shca_recovery_false_alarm(&req->recovery);
 		move_cursor_to_acked(req);
+	}
 }
 
 void shca_requester_acknowledge(struct shca_qp *qp, u32 psn)

@@ -6,7 +6,7 @@
  *
  *	RTNL			which adapters exist, and their sockets
  *	shca_net.dequeue_lock	the order of packets out of a socket
- *	lane			the order of packets of one flow
+ *	shca_lane.lock		the order of packets of one flow
  *	requester.lock		the sending half of a QP
  *	responder.lock		the receiving half of the same or another QP
  *	shca_key.lock, shca_srq.lock, shca_cq.lock or outlets_lock

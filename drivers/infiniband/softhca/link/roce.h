@@ -6,18 +6,12 @@
 #include "path.h"
 
 /*
- * Set while this CPU hands a packet to the network with a QP's lock held. Some
- * paths (a bridge, a tc redirect) deliver it before they return, and receiving
- * has to wait until the lock is dropped.
- */
-DECLARE_PER_CPU(bool, shca_transmitting);
-
-/*
  * Checks the packets in @skb, from its data pointer on, and hands them to the
- * transport. The link and network headers precede them. @from is complete but for
- * its @smac. Needs RCU, and softirqs off.
+ * transport. The link and network headers precede them, and fill in @from beyond
+ * its @network and @interface, which is @ndev. Needs RCU, and softirqs off.
  */
-void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from);
+void shca_roce_receive(struct shca_device *dev, struct net_device *ndev, struct sk_buff *skb,
+		       struct shca_path *from);
 
 int shca_roce_receive_init(void);
 void shca_roce_receive_exit(void);

@@ -186,7 +186,7 @@ static void add_packet(struct parser *parser, const struct packet *packet)
 	if (burst->packets) {
 		if (packet->fields.dest_qpn == burst->dest_qpn &&
 		    packet->fields.service == burst->service &&
-		    !shca_burst_is_response(&packet->fields))
+		    shca_burst_is_response(&packet->fields) == shca_burst_is_response(burst))
 			burst->flags |= SHCA_MORE;
 		deliver(parser);
 		parser->pieces -= parser->burst_pieces;
@@ -217,13 +217,38 @@ static enum shca_counter check_packet(struct parser *parser, struct packet *pack
 	return SHCA_COUNTERS;
 }
 
-void shca_roce_receive(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from)
+static bool is_for_us(struct shca_device *dev, struct net_device *ndev, const struct sk_buff *skb,
+		      const struct shca_path *from)
+{
+	bool v1 = from->network == RDMA_NETWORK_ROCE_V1;
+
+	/* RoCE has no IP options or extension headers. */
+	if (!v1 && skb_network_header_len(skb) != shca_network_size(from->network)) {
+		shca_count(dev, SHCA_DROP_MALFORMED, 1);
+		return false;
+	}
+	/* What an adapter sends to a group, its own members have already been given. */
+	if (shca_path_is_multicast(from))
+		return !shca_has_gid(dev, &from->sgid, ib_network_to_gid_type(from->network), ndev);
+	/* For v2, the address has led to the interface. */
+	if (v1 && !shca_has_gid(dev, &from->dgid, IB_GID_TYPE_ROCE, ndev)) {
+		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
+		return false;
+	}
+	return true;
+}
+
+void shca_roce_receive(struct shca_device *dev, struct net_device *ndev, struct sk_buff *skb,
+		       struct shca_path *from)
 {
 	u32 full_size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
 	struct parser *parser = this_cpu_ptr(parsers);
 	struct packet packet = {};
 	u32 offset = 0, index = 0;
 
+	shca_path_read_header(from, skb_network_header(skb));
+	if (!is_for_us(dev, ndev, skb, from))
+		return;
 	if (skb_mac_header_was_set(skb) && skb_mac_header_len(skb) >= ETH_HLEN)
 		ether_addr_copy(from->smac, eth_hdr(skb)->h_source);
 

@@ -14,6 +14,7 @@
 #include "compat/route.h"
 #include "softhca/counters.h"
 #include "interface.h"
+#include "lane.h"
 #include "link.h"
 #include "roce.h"
 
@@ -35,7 +36,6 @@ struct page_store {
 };
 
 static DEFINE_PER_CPU(struct page_store, page_store);
-DEFINE_PER_CPU(bool, shca_transmitting);
 
 static struct page *page_with_room(struct page_store *store, u32 size)
 {

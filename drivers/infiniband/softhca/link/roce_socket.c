@@ -4,7 +4,6 @@
  * an interface, and the Ethernet type of RoCE v1. Finds the adapter that each is for.
  */
 
-#include <linux/hash.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/netns/generic.h>
@@ -12,9 +11,8 @@
 
 #include "softhca/counters.h"
 #include "interface.h"
+#include "lane.h"
 #include "roce.h"
-
-#define LANE_BITS 6
 
 enum { SOCKET_IPV4, SOCKET_IPV6, SOCKETS };
 
@@ -22,136 +20,67 @@ struct shca_net {
 	/* Under RTNL. The sockets are open while there is one. */
 	unsigned int users;
 	struct socket *sockets[SOCKETS];
-	/* Held from taking a packet out of a socket until its lane is locked. */
+	/* CPUs share a socket, so one may take out a packet that another put in. */
 	spinlock_t dequeue_lock;
-	struct work_struct drain_work;
 };
 
 static unsigned int net_id __read_mostly;
-
-/*
- * CPUs share a socket, so one may take out a packet that another put in. Lanes
- * keep each flow in order all the same, while different flows run side by side.
- */
-static struct lane {
-	/* Held while one of the lane's packets is received. */
-	spinlock_t lock;
-} ____cacheline_aligned_in_smp lanes[BIT(LANE_BITS)];
 
 static struct shca_net *shca_net(const struct net *net)
 {
 	return net_generic(net, net_id);
 }
 
-/* The adapter that serves @ndev, if any, and the number by which @from then calls it. */
-static struct shca_device *adapter_of(const struct net_device *ndev, struct shca_path *from)
+/* The address decides, not the way in: another adapter of this host sends by lo. */
+static struct net_device *addressee(struct net *net, const struct sk_buff *skb, bool ipv4)
+{
+	struct net_device *way_in;
+
+	if (ipv4 && !ipv4_is_multicast(ip_hdr(skb)->daddr))
+		return __ip_dev_find(net, ip_hdr(skb)->daddr, false);
+
+	way_in = dev_get_by_index_rcu(net, skb->skb_iif);
+	if (ipv4 || ipv6_addr_is_multicast(&ipv6_hdr(skb)->daddr))
+		return way_in;
+	return ipv6_dev_find(net, &ipv6_hdr(skb)->daddr, way_in);
+}
+
+/* 0, which is no interface's, if no adapter ever served @ndev. */
+static u32 number_of(const struct net_device *ndev)
 {
 	struct shca_interface *interface = ndev ? shca_interface_of(ndev) : NULL;
 
-	if (!interface)
-		return NULL;
-	from->interface = interface->number;
-	return rcu_dereference(interface->dev);
+	return interface ? interface->number : 0;
 }
 
-/* What an adapter sends to a group, its own members have already been given. */
-static bool is_echo(struct shca_device *dev, const struct shca_path *from, struct net_device *ndev)
+static struct shca_lane *enter_lane(struct sock *sk, struct sk_buff *skb)
 {
-	return shca_path_is_multicast(from) &&
-	       shca_has_gid(dev, &from->sgid, ib_network_to_gid_type(from->network), ndev);
+	bool ipv4 = sk->sk_family == AF_INET;
+	__be32 source = ipv4 ? ip_hdr(skb)->saddr : ipv6_hdr(skb)->saddr.s6_addr32[3];
+
+	/* The two directions of a connection share their UDP port, so the address counts too. */
+	return shca_lane_enter(skb, ntohl(source) << 16 | ntohs(udp_hdr(skb)->source),
+			       ipv4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6,
+			       number_of(addressee(sock_net(sk), skb, ipv4)));
 }
 
-/* The address decides, not the way in: another adapter of this host sends by lo. */
-static struct net_device *addressee(struct net *net, const struct sk_buff *skb,
-				    const struct shca_path *from)
-{
-	if (shca_path_is_multicast(from))
-		return dev_get_by_index_rcu(net, skb->skb_iif);
-	if (from->network == RDMA_NETWORK_IPV4)
-		return __ip_dev_find(net, ip_hdr(skb)->daddr, false);
-	return ipv6_dev_find(net, &ipv6_hdr(skb)->daddr, dev_get_by_index_rcu(net, skb->skb_iif));
-}
-
-static void receive_v2(struct net *net, struct sk_buff *skb)
-{
-	struct shca_path from = {
-		.network = skb->protocol == htons(ETH_P_IP) ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6,
-	};
-	struct shca_device *dev;
-	struct net_device *ndev;
-
-	shca_path_read_header(&from, skb_network_header(skb));
-	ndev = addressee(net, skb, &from);
-	dev = adapter_of(ndev, &from);
-	if (!dev || is_echo(dev, &from, ndev))
-		return;
-
-	/* RoCE has no IP options or extension headers. */
-	if (skb_network_header_len(skb) != shca_network_size(from.network))
-		shca_count(dev, SHCA_DROP_MALFORMED, 1);
-	else
-		shca_roce_receive(dev, skb, &from);
-}
-
-/* The two directions of a connection share their UDP port, so the address counts too. */
-static struct lane *lane_of(const struct sk_buff *skb)
-{
-	__be32 source = skb->protocol == htons(ETH_P_IP) ? ip_hdr(skb)->saddr :
-							   ipv6_hdr(skb)->saddr.s6_addr32[3];
-
-	return &lanes[hash_32(ntohl(source) << 16 | ntohs(udp_hdr(skb)->source), LANE_BITS)];
-}
-
-static void drain_socket(struct sock *sk)
-{
-	struct shca_net *sn = shca_net(sock_net(sk));
-
-	do {
-		struct sk_buff *skb;
-		struct lane *lane;
-		int err;
-
-		spin_lock(&sn->dequeue_lock);
-		skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
-		if (!skb) {
-			spin_unlock(&sn->dequeue_lock);
-			return;
-		}
-		lane = lane_of(skb);
-		spin_lock(&lane->lock);
-		spin_unlock(&sn->dequeue_lock);
-
-		/* The UDP checksum goes unread: the ICRC covers more. */
-		rcu_read_lock();
-		receive_v2(sock_net(sk), skb);
-		rcu_read_unlock();
-		spin_unlock(&lane->lock);
-		consume_skb(skb);
-	} while (!skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) ||
-		 !skb_queue_empty_lockless(&sk->sk_receive_queue));
-}
-
-static void drain_work(struct work_struct *work)
-{
-	struct shca_net *sn = container_of(work, struct shca_net, drain_work);
-	int i;
-
-	local_bh_disable();
-	for (i = 0; i < SOCKETS; i++) {
-		struct socket *socket = READ_ONCE(sn->sockets[i]);
-
-		if (socket)
-			drain_socket(socket->sk);
-	}
-	local_bh_enable();
-}
-
+/* The UDP checksum goes unread: the ICRC covers more. */
 static void data_ready(struct sock *sk)
 {
-	if (__this_cpu_read(shca_transmitting))
-		queue_work(shca_wq, &shca_net(sock_net(sk))->drain_work);
-	else
-		drain_socket(sk);
+	struct shca_net *sn = shca_net(sock_net(sk));
+	struct shca_lane *lane;
+	struct sk_buff *skb;
+	int err;
+
+	do {
+		spin_lock(&sn->dequeue_lock);
+		skb = skb_recv_udp(sk, MSG_DONTWAIT, &err);
+		lane = skb ? enter_lane(sk, skb) : NULL;
+		spin_unlock(&sn->dequeue_lock);
+		if (lane)
+			shca_lane_receive(lane);
+	} while (!skb_queue_empty_lockless(&udp_sk(sk)->reader_queue) ||
+		 !skb_queue_empty_lockless(&sk->sk_receive_queue));
 }
 
 /* Linux splits a train before it calls a tunnel's encap_rcv, so this is a plain socket. */
@@ -177,22 +106,19 @@ static int open_socket(struct net *net, u8 family, struct socket **opened)
 
 	sock_set_rcvbuf(socket->sk, SZ_32M);
 	WRITE_ONCE(socket->sk->sk_data_ready, data_ready);
-	WRITE_ONCE(*opened, socket);
+	*opened = socket;
 	return 0;
 }
 
 static void close_sockets(struct shca_net *sn)
 {
-	struct socket *closing[SOCKETS];
 	int i;
 
-	for (i = 0; i < SOCKETS; i++)
-		closing[i] = xchg(&sn->sockets[i], NULL);
-	/* The work may be using them; from here on it finds none. */
-	flush_work(&sn->drain_work);
-	for (i = 0; i < SOCKETS; i++)
-		if (closing[i])
-			sock_release(closing[i]);
+	for (i = 0; i < SOCKETS; i++) {
+		if (sn->sockets[i])
+			sock_release(sn->sockets[i]);
+		sn->sockets[i] = NULL;
+	}
 }
 
 static int open_sockets(struct net *net)
@@ -250,22 +176,12 @@ static bool take_grh(struct sk_buff *skb)
 	return length <= skb->len && !pskb_trim(skb, length);
 }
 
-static void receive_grh(struct shca_device *dev, struct sk_buff *skb, struct shca_path *from,
-			struct net_device *ndev)
-{
-	shca_path_read_header(from, skb_network_header(skb));
-	if (!shca_path_is_multicast(from) &&
-	    !shca_has_gid(dev, &from->dgid, IB_GID_TYPE_ROCE, ndev))
-		shca_count(dev, SHCA_DROP_WRONG_PEER, 1);
-	else if (!is_echo(dev, from, ndev))
-		shca_roce_receive(dev, skb, from);
-}
-
 static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packet_type *type,
 		      struct net_device *original)
 {
-	struct shca_path from = { .network = RDMA_NETWORK_ROCE_V1 };
-	struct shca_device *dev = adapter_of(ndev, &from);
+	struct shca_interface *interface = shca_interface_of(ndev);
+	struct shca_device *dev = interface ? rcu_dereference(interface->dev) : NULL;
+	struct shca_lane *lane;
 
 	if (!dev || (skb->pkt_type != PACKET_HOST && skb->pkt_type != PACKET_MULTICAST)) {
 		kfree_skb(skb);
@@ -275,14 +191,19 @@ static int receive_v1(struct sk_buff *skb, struct net_device *ndev, struct packe
 	skb = skb_share_check(skb, GFP_ATOMIC);
 	if (!skb)
 		return NET_RX_DROP;
-	if (__this_cpu_read(shca_transmitting))
-		return netif_rx(skb);
-
-	if (take_grh(skb))
-		receive_grh(dev, skb, &from, ndev);
-	else
+	if (!take_grh(skb)) {
 		shca_count(dev, SHCA_DROP_MALFORMED, 1);
-	consume_skb(skb);
+		kfree_skb(skb);
+		return NET_RX_DROP;
+	}
+
+	skb_orphan(skb);
+	skb_dst_drop(skb);
+	skb->dev = NULL;
+	lane = shca_lane_enter(skb, ntohl(ipv6_hdr(skb)->saddr.s6_addr32[3]), RDMA_NETWORK_ROCE_V1,
+			       interface->number);
+	if (lane)
+		shca_lane_receive(lane);
 	return NET_RX_SUCCESS;
 }
 
@@ -293,35 +214,27 @@ static struct packet_type roce_v1 __read_mostly = {
 
 static int __net_init net_init(struct net *net)
 {
-	struct shca_net *sn = shca_net(net);
-
-	spin_lock_init(&sn->dequeue_lock);
-	INIT_WORK(&sn->drain_work, drain_work);
+	spin_lock_init(&shca_net(net)->dequeue_lock);
 	return 0;
-}
-
-/* The sockets went with the namespace's interfaces, but a late packet may have asked for this. */
-static void __net_exit net_exit(struct net *net)
-{
-	cancel_work_sync(&shca_net(net)->drain_work);
 }
 
 static struct pernet_operations net_ops = {
 	.init = net_init,
-	.exit = net_exit,
 	.id = &net_id,
 	.size = sizeof(struct shca_net),
 };
 
 int shca_roce_init(void)
 {
-	int i, err;
+	int err = shca_lanes_init();
 
-	for (i = 0; i < ARRAY_SIZE(lanes); i++)
-		spin_lock_init(&lanes[i].lock);
+	if (err)
+		return err;
 
 	err = register_pernet_subsys(&net_ops);
-	if (!err)
+	if (err)
+		shca_lanes_exit();
+	else
 		dev_add_pack(&roce_v1);
 	return err;
 }
@@ -330,4 +243,5 @@ void shca_roce_exit(void)
 {
 	dev_remove_pack(&roce_v1);
 	unregister_pernet_subsys(&net_ops);
+	shca_lanes_exit();
 }

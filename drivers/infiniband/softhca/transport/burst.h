@@ -43,7 +43,7 @@ enum shca_burst_flags {
 	SHCA_INVALIDATE	= BIT(3),
 	SHCA_SOLICITED	= BIT(4),
 	SHCA_ACK_WANTED	= BIT(5),
-	/* Another request for this QP follows at once, so a reply can wait for it. */
+	/* Another for the same half of this QP follows at once, so sending can wait for it. */
 	SHCA_MORE	= BIT(6),
 };
 

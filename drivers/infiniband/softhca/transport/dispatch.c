@@ -87,9 +87,12 @@ void shca_dispatch(struct shca_device *dev, struct shca_burst *burst, const stru
 	} else if (!shca_is_reliable(qp->service)) {
 		shca_count(dev, SHCA_DROP_MALFORMED, burst->packets);
 	} else if (!from->local) {
+		bool send_later = burst->flags & SHCA_MORE;
+
 		spin_lock(&qp->req.lock);
 		take_response(qp, burst, from);
-		shca_requester_resume(qp);
+		if (!send_later)
+			shca_requester_resume(qp);
 		spin_unlock(&qp->req.lock);
 	} else if (qp == requester) {
 		/* A responder's lock is held, and this QP's run goes on when the call returns. */

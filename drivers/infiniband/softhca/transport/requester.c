@@ -5,6 +5,7 @@
 
 #include "softhca/ah.h"
 #include "softhca/counters.h"
+#include "softhca/link/lane.h"
 #include "softhca/qp.h"
 #include "softhca/trace.h"
 #include "psn.h"
@@ -13,10 +14,19 @@
 #define DOORBELL_RUNS		32
 /* What a burst costs at least, in bytes of a run's budget. */
 #define MIN_BURST_COST		256
+/* Beside this much, a system call costs nothing. */
+#define LONG_MESSAGE		SZ_8K
 #define CONTROLLED_QKEY		BIT(31)
 #define NOTHING_LOADED		U32_MAX
 /* In case there was no memory to ask for the pages. */
 #define PAGES_WAIT_NS		(10 * NSEC_PER_MSEC)
+#define MAX_SLACK_NS		((u64)NSEC_PER_MSEC)
+
+static void set_awake(struct shca_requester *req, bool awake)
+{
+	req->awake = awake;
+	shca_ring_set_flags(&req->sq.ring, awake ? SOFTHCA_RING_AWAKE : 0);
+}
 
 static void start_at(struct shca_requester *req, u32 psn)
 {
@@ -38,7 +48,7 @@ void shca_requester_reset(struct shca_qp *qp, u32 psn)
 
 	lockdep_assert_held(&req->lock);
 
-	shca_ring_set_flags(&req->sq.ring, 0);
+	set_awake(req, false);
 	shca_ring_consume_to(&req->sq.ring, shca_ring_producer(&req->sq.ring));
 	start_at(req, psn);
 	req->pace = SHCA_IDLE;
@@ -391,19 +401,22 @@ static enum shca_pace send_within_budget(struct shca_qp *qp)
 	return SHCA_IDLE;
 }
 
-/* Tells the provider whether it has to ring, and catches what it posted while it had not to. */
+/*
+ * Tells the provider whether it has to ring, and catches what it posted while it had not
+ * to. It rings while the worker has the queue, and behind a long message, or the two would
+ * share a CPU for good, one sending and the other polling.
+ */
 void shca_requester_set_pace(struct shca_qp *qp, enum shca_pace pace)
 {
 	struct shca_requester *req = &qp->req;
+	bool awake = req->batch.gathering ||
+		     (pace == SHCA_BLOCKED && req->requests[req->cursor].length < LONG_MESSAGE);
 
-	if (pace == SHCA_IDLE && req->pace != SHCA_IDLE) {
-		shca_ring_set_flags(&req->sq.ring, 0);
-		req->pace = SHCA_IDLE;
-		if (can_admit(req) && shca_qp_takes_sends(qp))
+	if (awake != req->awake) {
+		set_awake(req, awake);
+		if (pace == SHCA_IDLE && can_admit(req) && shca_qp_takes_sends(qp))
 			pace = SHCA_BUSY;
 	}
-	if (pace != SHCA_IDLE && req->pace == SHCA_IDLE)
-		shca_ring_set_flags(&req->sq.ring, SOFTHCA_RING_AWAKE);
 	req->pace = pace;
 }
 
@@ -418,18 +431,35 @@ bool shca_requester_run(struct shca_qp *qp)
 
 	/* The timer is left to run out, so that a message costs no timer operation. */
 	if (req->acked_psn != req->sent_psn && req->waiting == SHCA_TIMER_OFF && qp->attr.timeout) {
+		u64 period = shca_recovery_begin_period(&req->recovery, qp->attr.timeout);
+
+		/* With some slack, the timers of many QPs share an interrupt. */
 		req->waiting = SHCA_TIMER_ACK;
-		hrtimer_start(&req->timer,
-			      shca_recovery_begin_period(&req->recovery, qp->attr.timeout),
-			      HRTIMER_MODE_REL_SOFT);
+		hrtimer_start_range_ns(&req->timer, period, min(period / 2, MAX_SLACK_NS),
+				       HRTIMER_MODE_REL_SOFT);
 	}
 	return req->pace == SHCA_BUSY;
 }
 
 void shca_requester_resume(struct shca_qp *qp)
 {
-	if (qp->req.pace != SHCA_BUSY && shca_requester_run(qp))
+	struct shca_requester *req = &qp->req;
+
+	if (req->pace == SHCA_BUSY)
+		return;
+
+	/*
+	 * A CPU that is behind with receiving leaves sending to the program's, which rings
+	 * when it sees a completion. If it does not, a later response comes here again.
+	 */
+	if (__this_cpu_read(shca_lane_backlog) && qp->user && shca_qp_state(qp) == IB_QPS_RTS &&
+	    req->acked_psn != req->sent_psn && req->cursor_psn == req->sent_psn &&
+	    req->waiting == SHCA_TIMER_ACK) {
+		set_awake(req, false);
+		req->pace = SHCA_IDLE;
+	} else if (shca_requester_run(qp)) {
 		shca_qp_schedule(qp);
+	}
 }
 
 void shca_requester_doorbell(struct shca_qp *qp)

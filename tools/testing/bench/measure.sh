@@ -1,35 +1,60 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# The guest's part of bench/run, which sets rounds, seconds and the chosen_ lists.
-# Prints "DRIVER PATH CELL UNIT VALUE" for each measurement. A VALUE of "none" is
-# followed by the reason.
+# The guest's part of bench/run, which sets $seconds and $plan, a line of "DRIVER PATH
+# CELL" for each measurement. Prints "DRIVER PATH FIGURE UNIT VALUE" for each figure,
+# or "DRIVER PATH CELL none REASON".
+# shellcheck disable=SC2034,SC2154
 
 # shellcheck source=tools/testing/guest/lib.sh
 . "$SOFTHCA_TOP/tools/testing/guest/lib.sh"
 # shellcheck source=tools/testing/bench/tables.sh
 . "$SOFTHCA_TOP/tools/testing/bench/tables.sh"
-
-exchanges=$((5000 * seconds))
-mhz=$(awk '/^cpu MHz/ { print $4; exit }' /proc/cpuinfo)
-declare -A gids
+# shellcheck source=tools/testing/bench/work.sh
+. "$SOFTHCA_TOP/tools/testing/bench/work.sh"
 
 load_driver() {
-	local core module type interface address path
+	local core module type interface provider=/etc/libibverbs.d/softhca.driver
 
-	read -r core module type driver_options < <(row drivers "$1")
+	read -r kind core module type _ < <(row drivers "$1")
+	unload_modules
+	[ "$kind" = rdma ] || return 0
+
 	use_core "$core"
-	modprobe "$module"
-	gids=()
-	for path in $chosen_paths; do
-		while read -r interface address; do
-			[ ! "${gids[$interface]-}" ] || continue
-			adapter "${type}_$interface" "$interface" "$type"
-			eventually gid_index "${type}_$interface" "$address"
-			gids[$interface]=$(gid_index "${type}_$interface" "$address")
-		done < <(row paths "$path" | awk '{ print $2, $3 "\n" $4, $5 }')
-	done
 	prefix=${type}_
+	cp "$SOFTHCA_TOP/build/root$provider" $provider
+	if [ "$1" = rxe-provider ]; then
+		rm $provider
+		prefix=rxe_
+	fi
+
+	modprobe rdma_ucm
+	if [ "$module" = siw ]; then
+		modprobe -a iw_cm libcrc32c
+		insmod "$SOFTHCA_BUILD/siw/siw.ko"
+	else
+		modprobe "$module"
+	fi
+	for interface in solo va vb; do
+		adapter "$prefix$interface" $interface "$type"
+	done
+}
+
+# Without offloads each packet crosses alone, and GRO joins them again, as on a wire.
+take_path() {
+	local mtu offloads netem interface gro=off
+
+	read -r client client_address server server_address mtu offloads netem < <(row paths "$1")
+	[ "$mtu" ] || return 0
+	[ "$offloads" = on ] || gro=on
+	for interface in va vb; do
+		ip link set $interface mtu "$mtu"
+		ethtool -K $interface tso "$offloads" tx-udp-segmentation "$offloads" \
+			tx-gso-list "$offloads" gro $gro >/dev/null
+		tc qdisc del dev $interface root 2>/dev/null || true
+		# shellcheck disable=SC2086
+		[ ! "$netem" ] || tc qdisc add dev $interface root netem limit 100000 $netem
+	done
 }
 
 bytes_through() {
@@ -38,90 +63,44 @@ bytes_through() {
 	echo $(($(<"$counters/rx_bytes") + $(<"$counters/tx_bytes")))
 }
 
-# end CPU INTERFACE COMMAND...: runs one end of perftest.
-end() {
-	timeout $((20 + 2 * seconds)) taskset -c "$1" "${@:3}" -F -d "$prefix$2" -x "${gids[$2]}"
-}
-
-# perftest turns cycles into time by a calibration that a busy emulator upsets.
-# So latency is asked for in cycles, and bandwidth must agree with the count of
-# messages. Prints the value, given perftest's report and the bytes on the cable.
-# shellcheck disable=SC2016
-judge='header { size = $1; count = $2; value = unit == "us" ? $5 / mhz : $4; exit }
-	/#bytes/ { header = 1 }
-	END {
-		counted = count * size / 2^20 / seconds
-		if (!count)
-			print "none no message arrived"
-		else if (crossed != "" && crossed < count * size)
-			print "none the traffic avoided the cable"
-		else if (unit != "us" && !(value > 0.9 * counted && value < 1.1 * counted))
-			print "none miscalibrated"
-		else
-			print value
-	}'
-
-# measure PATH UNIT SIZE COMMAND...
-measure() {
-	local client server unit=$2 size=$3 report=client before crossed='' pid status=0
-
-	read -r _ client _ server _ < <(row paths "$1")
-	shift 3
-	if [ "$unit" = us ]; then
-		set -- "$@" --size="$size" --iters="$exchanges" --report-cycles
-	else
-		set -- "$@" --size="$size" --duration="$seconds" --margin=0
-	fi
-	# Only the receiver knows how many datagrams arrived.
-	[[ $* != *_bw*=UD* ]] || report=server
-
-	before=$(bytes_through "$client")
-	end 0 "$server" "$@" >server.log 2>&1 &
-	pid=$!
-	eventually listening 18515 && end 1 "$client" "$@" 127.0.0.1 >client.log 2>&1 || status=$?
-	wait $pid || status=$((status ? status : $?))
-	[ "$client" = "$server" ] || crossed=$(($(bytes_through "$client") - before))
-
-	if grep -qs 'Correlation coefficient' "$report.log" && [ "$unit" != us ]; then
-		echo "none miscalibrated"
-	elif [ $status = 124 ]; then
-		echo "none stalled"
-	elif [ $status != 0 ]; then
-		tail -n 5 client.log server.log | sed 's/^/# /' >&2
-		echo "none failed"
-	else
-		awk -v unit="$unit" -v mhz="$mhz" -v seconds="$seconds" -v crossed="$crossed" \
-			"$judge" "$report.log"
-	fi
-}
-
+# time_cell DRIVER PATH CELL
 time_cell() {
-	local driver=$1 path=$2 cell=$3 program size options unit=MiB/s value
+	local work before crossed suffix unit value
 
-	read -r program size options < <(row cells "$cell")
-	[[ $program != *_lat ]] || unit=us
-	for _ in 1 2 3; do
-		# shellcheck disable=SC2086
-		value=$(measure "$path" $unit "$size" "$program" $options $driver_options)
-		[ "$value" = "none miscalibrated" ] || break
-	done
-	echo "$driver $path $cell $unit $value"
+	read -r _ _ work < <(row cells "$3")
+	before=$(bytes_through "$client")
+	# A subshell that is no part of a condition, so that its first failure ends it.
+	set +e
+	(set -e && eval "$work") >figures 2>errors
+	local status=$?
+	set -e
+	crossed=$(($(bytes_through "$client") - before))
+
+	if [ $status = 124 ]; then
+		echo "$* none stalled"
+	elif [ $status != 0 ] || [ ! -s figures ]; then
+		echo "$* none failed: $(tail -n 1 errors)"
+	elif [ "$(<figures)" = '- - unsupported' ]; then
+		return
+	elif [ "$client" != "$server" ] && [ $crossed -lt 10000 ]; then
+		echo "$* none the traffic avoided the cable"
+	else
+		while read -r suffix unit value; do
+			echo "$*${suffix%-} $unit $value"
+		done <figures
+	fi
 }
 
 set -e
-for path in $chosen_paths; do
-	read -r network _ < <(row paths "$path")
-	"$network"
-done
-for ((round = 0; round < rounds; round++)); do
-	for driver in $chosen_drivers; do
-		[ "$driver" = "${loaded-}" ] || load_driver "$driver"
-		loaded=$driver
-		for path in $chosen_paths; do
-			for cell in $chosen_cells; do
-				time_cell "$driver" "$path" "$cell"
-			done
-		done
-	done
-done
+# Open MPI needs one.
+hostname bench
+solo 1500
+ip address add 2001:db8::1/64 dev solo
+cable 1500
+while read -r -u 4 driver path cell; do
+	[ "$driver" = "${loaded-}" ] || load_driver "$driver"
+	[ "$driver $path" = "${loaded-} ${taken-}" ] || take_path "$path"
+	loaded=$driver taken=$path
+	time_cell "$driver" "$path" "$cell"
+done 4<<<"$plan"
 unload_modules

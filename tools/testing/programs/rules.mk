@@ -18,9 +18,9 @@ $(O)/testing/programs/%-m32: testing/programs/%.c $(wildcard testing/programs/li
 		-o $@ $(filter %.c,$^) -pthread
 
 $(O)/testing/programs/%: $(O)/testing/programs/%.o $(TEST_LIBRARY) $(LIBIBCM)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed -libverbs -libumad -lz -pthread
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed -libverbs -lrdmacm -libumad -lz -pthread
 
-$(O)/testing/programs/mpi_job: testing/programs/mpi_job.c
+$(filter %/mpi_job %/mpi_bench,$(TEST_PROGRAMS)): $(O)/%: %.c
 	@mkdir -p $(@D)
 	mpicc.openmpi $(CFLAGS) $(LDFLAGS) -o $@ $<
 

@@ -43,14 +43,15 @@ start_capture() {
 	eventually grep -q listening "$1.log"
 }
 
-# rxe has no XRC. A request's UDP length has 8 + 12 + 4 bytes of headers, then those of RC.
+# rxe has no XRC, and tshark knows only its opcodes. So we expect the UDP lengths of RC,
+# with 4 bytes more in a request: a first SEND and WRITE, a READ and a middle response to
+# it, a fetch and add and its answer.
 tshark_decodes_xrc() {
 	local packets expected
 
-	packets=$(tshark -n -r xrc.pcap -o 'gui.column.format:"","%Cus:infiniband.bth.opcode","","%Cus:udp.length"')
-	for expected in 'SEND First 1052' 'RDMA WRITE First 1068' 'RDMA READ Request 44' \
-		'RDMA READ response Middle 1048' 'FetchAdd 56' 'ATOMIC Acknowledge 36'; do
-		grep -qi "(XRC) - $expected\$" <<<"$packets" || { sort -u <<<"$packets" && false; }
+	packets=$(tshark -n -r xrc.pcap -T fields -E separator=: -e infiniband.bth.opcode -e udp.length)
+	for expected in 160:1052 166:1068 172:44 174:1048 180:56 178:36; do
+		grep -x $expected <<<"$packets" >/dev/null || { sort -u <<<"$packets" && false; }
 	done
 }
 

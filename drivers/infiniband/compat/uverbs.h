@@ -11,6 +11,16 @@ static inline void set_active_speed_ex(struct ib_uverbs_query_port_resp_ex *port
 #endif
 }
 
+/*
+ * Older kernels pin a shared copy-on-write page, such as the zero page, which the
+ * program's next store then leaves behind. A forced write makes it the program's own.
+ */
+#ifdef HAVE_SHARED_READ_ONLY_PINS
+#define FOLL_READ_ONLY_PIN (FOLL_WRITE | FOLL_FORCE)
+#else
+#define FOLL_READ_ONLY_PIN 0
+#endif
+
 #ifndef HAVE_UMEM_CHECK_REREG
 int ib_umem_check_rereg(struct ib_umem *umem, int flags, int new_access_flags);
 #endif

@@ -5,3 +5,4 @@ compat-flags += $(call probe,HAVE_UMEM_CHECK_REREG,rdma/ib_umem.h,ib_umem_check_
 compat-flags += $(call probe,HAVE_UMEM_GET_VA,rdma/ib_umem.h,ib_umem_get_va)
 compat-flags += $(call probe,HAVE_VALIDATE_UDATA,rdma/uverbs_ioctl.h,_ib_copy_validate_udata_in)
 compat-flags += $(call probe,HAVE_ODP_PFN_LIST,rdma/ib_umem_odp.h,hmm_dma_map)
+compat-flags += $(call probe,HAVE_SHARED_READ_ONLY_PINS,linux/mm.h,gup_must_unshare\x28unsigned)

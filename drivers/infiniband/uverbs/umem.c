@@ -28,8 +28,8 @@ static bool charge(struct mm_struct *mm, unsigned long pages)
 static int pin_some(struct ib_umem *umem, unsigned long address, unsigned long left,
 		    struct page **pages)
 {
-	int count = pin_user_pages_fast(address, min(left, PAGES_AT_ONCE),
-					FOLL_LONGTERM | (umem->writable ? FOLL_WRITE : 0), pages);
+	unsigned int flags = FOLL_LONGTERM | (umem->writable ? FOLL_WRITE : FOLL_READ_ONLY_PIN);
+	int count = pin_user_pages_fast(address, min(left, PAGES_AT_ONCE), flags, pages);
 	int err;
 
 	if (count <= 0)

@@ -163,6 +163,13 @@ TEST(scattered_buffers)
 	CHECK_BYTES(received, b.bytes + wr.wr_id, sizeof(received));
 }
 
+TEST(a_read_only_region_shows_what_is_stored_later)
+{
+	pair_connect();
+	end_use_region(&a, new_region(a.pd, 10000, 0));
+	end_expect_delivery(&a, 10000);
+}
+
 TEST(inline_data_is_taken_at_posting)
 {
 	char text[] = "needs no key, and may change once posted";

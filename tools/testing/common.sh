@@ -112,6 +112,14 @@ linux_source() (
 	echo "$dir"
 )
 
+# configure_kernel DIRECTORY CONFIG: those options, and no others than they need.
+configure_kernel() {
+	make -s -C "$(linux_source)" O="$1" KCONFIG_ALLCONFIG="$2" allnoconfig
+	if grep ^CONFIG_ "$2" | grep -vxFf "$1/.config"; then
+		die "the kernel refused these options"
+	fi
+}
+
 # release_in ROOT VERSION: the release of that system's Linux VERSION.
 release_in() {
 	basename "$(compgen -G "$1/lib/modules/$2.*")"

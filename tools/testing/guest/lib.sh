@@ -30,6 +30,15 @@ use_core() {
 	mount --bind "$SOFTHCA_BUILD/$1/lib/modules" /lib/modules
 }
 
+# Makes the packages of guest/unpack usable. They are Debian 12's: another system has its own.
+use_unpacked() {
+	local root=$SOFTHCA_TOP/build/unpacked
+
+	[ ! -d "$SOFTHCA_BUILD/root" ] || return 0
+	export PATH=$PATH:$root/usr/sbin:$root/sbin:$root/usr/bin
+	export LD_LIBRARY_PATH=$root/usr/lib/x86_64-linux-gnu:$root/lib/x86_64-linux-gnu
+}
+
 mount_configfs() {
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
 }

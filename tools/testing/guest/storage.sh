@@ -5,9 +5,7 @@
 # shellcheck source=tools/testing/guest/nvme.sh
 . "$SOFTHCA_TOP/tools/testing/guest/nvme.sh"
 
-unpacked=$SOFTHCA_TOP/build/unpacked
-export PATH=$PATH:$unpacked/usr/sbin:$unpacked/sbin
-export LD_LIBRARY_PATH=$unpacked/usr/lib/x86_64-linux-gnu:$unpacked/lib/x86_64-linux-gnu
+use_unpacked
 
 DISK_MB=8
 SCSI_TARGET=/sys/kernel/config/target
@@ -64,7 +62,8 @@ start_nfs_server() {
 	rpc.mountd --foreground -N 2 -N 3 &>/dev/null &
 	echo $! >/run/mountd.pid
 	rpc.nfsd -N 3 --rdma=20049 --grace-time 10 4
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	# Refused if there was no grace period.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 }
 
 mountd_has_ended() {

@@ -45,6 +45,11 @@ thorough() {
 	[ "${TEST_THOROUGH-}" ]
 }
 
+# Whether this kernel was built with checks, which cost much time and memory.
+instrumented() {
+	[[ $SOFTHCA_BUILD == */@(debug|kcsan) ]]
+}
+
 skip() {
 	echo "skip $1 ($2)"
 }

@@ -6,19 +6,14 @@
 
 #include "provider.h"
 
+/*
+ * The library adds the file for events. The older command, which would make that too,
+ * fails with EBADF when Linux 7's own core gets it by ioctl().
+ */
 int softhca_get_context(struct ibv_context *context)
 {
-	struct ib_uverbs_get_context_resp out = {};
-	struct ib_uverbs_get_context in = {};
-	int err;
-
-	err = run(context, PLAIN(GET_CONTEXT), .in = BUFFER(in), .out = BUFFER(out));
-	if (err)
-		return err;
-
-	context->async_fd = out.async_fd;
-	context->num_comp_vectors = out.num_comp_vectors;
-	return 0;
+	return call(context, DEVICE, GET_CONTEXT,
+		    OUT(GET_CONTEXT_NUM_COMP_VECTORS, context->num_comp_vectors));
 }
 
 /* For a descriptor on which somebody else has made the context. */
@@ -103,7 +98,8 @@ int softhca_query_device_ex(struct ibv_context *context,
 	all.max_dm_size = out.max_dm_size;
 	all.raw_packet_caps = out.raw_packet_caps;
 	all.max_wq_type_rq = out.max_wq_type_rq;
-	all.tso_caps = (struct ibv_tso_caps){ SOFTHCA_MAX_TSO, 1 << IBV_QPT_RAW_PACKET };
+	if (out.raw_packet_caps)
+		all.tso_caps = (struct ibv_tso_caps){ SOFTHCA_MAX_TSO, 1 << IBV_QPT_RAW_PACKET };
 	rss->supported_qpts = out.rss_caps.supported_qpts;
 	rss->max_rwq_indirection_tables = out.rss_caps.max_rwq_indirection_tables;
 	rss->max_rwq_indirection_table_size = out.rss_caps.max_rwq_indirection_table_size;

@@ -22,4 +22,25 @@
 #define call_reg_user_mr(ops, udata, ...) ((ops)->reg_user_mr(__VA_ARGS__, udata))
 #endif
 
+/* The core announces the state of a port's interface, unless the driver has an operation for it. */
+#ifdef HAVE_REPORT_PORT_EVENT
+static inline void ignore_port_event(struct ib_device *ibdev, struct net_device *ndev,
+				     unsigned long event)
+{
+}
+
+#define ANNOUNCES_ITS_OWN_PORTS	.report_port_event = ignore_port_event,
+
+static inline bool driver_takes_port_event(struct ib_device *ibdev, struct net_device *ndev,
+					   unsigned long event)
+{
+	if (ibdev->ops.report_port_event)
+		ibdev->ops.report_port_event(ibdev, ndev, event);
+	return ibdev->ops.report_port_event;
+}
+#else
+#define ANNOUNCES_ITS_OWN_PORTS
+#define driver_takes_port_event(...)	true
+#endif
+
 #endif

@@ -5,10 +5,12 @@
 #include <rdma/ib_sa.h>
 
 #ifdef HAVE_UNSIGNED_PATH_COUNT
-typedef void sa_path_callback(int status, struct sa_path_rec *path, unsigned int count,
-			      void *context);
+#define sa_path_count unsigned int
 #else
-typedef void sa_path_callback(int status, struct sa_path_rec *path, int count, void *context);
+#define sa_path_count int
 #endif
+
+typedef void sa_path_callback(int status, struct sa_path_rec *path, sa_path_count count,
+			      void *context);
 
 #endif

@@ -161,6 +161,7 @@ int ibc_port_refresh(struct ibc_port *port);
 /* netdev.c */
 void ibc_netdevs_unbind(struct ib_device *ibdev);
 /* Whether a port of that driver's is tied to @ndev. Needs RCU. */
+void ibc_netdev_changed_state(const struct net_device *ndev, unsigned long event);
 bool ibc_netdev_is_bound(const struct net_device *ndev, enum rdma_driver_id driver_id);
 
 /* resource.c */

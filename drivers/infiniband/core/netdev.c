@@ -5,6 +5,7 @@
 #include <linux/netdevice.h>
 #include <linux/slab.h>
 
+#include "compat/ops.h"
 #include "device.h"
 #include "gid/gid.h"
 
@@ -12,6 +13,9 @@ struct ibc_binding {
 	struct hlist_node link;
 	struct net_device *ndev;
 	struct ib_device *ibdev;
+	u32 port;
+	/* As last announced. */
+	bool active;
 	netdevice_tracker tracker;
 	struct rcu_head rcu;
 };
@@ -19,6 +23,11 @@ struct ibc_binding {
 /* By net device. Drivers search it for each packet, under RCU. */
 static DEFINE_HASHTABLE(bindings, 7);
 static DEFINE_MUTEX(bindings_lock);
+
+static bool is_active(const struct net_device *ndev)
+{
+	return netif_running(ndev) && netif_carrier_ok(ndev);
+}
 
 static void rebind(struct ibc_port *port, struct ibc_binding *binding)
 {
@@ -57,6 +66,8 @@ int ib_device_set_netdev(struct ib_device *ib_dev, struct net_device *ndev, unsi
 			return -ENOMEM;
 		binding->ndev = ndev;
 		binding->ibdev = ib_dev;
+		binding->port = port;
+		binding->active = is_active(ndev);
 		netdev_hold(ndev, &binding->tracker, GFP_KERNEL);
 	}
 	rebind(ibc_port(ib_dev, port), binding);
@@ -72,6 +83,31 @@ void ibc_netdevs_unbind(struct ib_device *ibdev)
 	if (ibc_device(ibdev)->ports)
 		rdma_for_each_port(ibdev, number)
 			rebind(ibc_port(ibdev, number), NULL);
+}
+
+static void announce_state(struct ibc_binding *binding, unsigned long cause)
+{
+	struct ib_event event = { .device = binding->ibdev, .element.port_num = binding->port };
+
+	if (driver_takes_port_event(binding->ibdev, binding->ndev, cause) ||
+	    binding->active == is_active(binding->ndev))
+		return;
+	binding->active = !binding->active;
+	event.event = binding->active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+	ib_dispatch_event(&event);
+}
+
+void ibc_netdev_changed_state(const struct net_device *ndev, unsigned long event)
+{
+	struct ibc_binding *binding;
+
+	guard(mutex)(&bindings_lock);
+	hash_for_each_possible(bindings, binding, link, (unsigned long)ndev) {
+		if (binding->ndev == ndev && ib_device_try_get(binding->ibdev)) {
+			announce_state(binding, event);
+			ib_device_put(binding->ibdev);
+		}
+	}
 }
 
 struct net_device *ib_device_get_netdev(struct ib_device *ib_dev, u32 port)

@@ -69,11 +69,15 @@ static char *node_path(class_const struct device *dev, umode_t *mode)
 	return kasprintf(GFP_KERNEL, "infiniband/%s", dev_name(dev));
 }
 
-int ibc_node_type_register(struct ibc_node_type *type)
+static struct class *class_of(struct ibc_node_type *type)
+{
+	return &(type->companion_of ?: type)->class;
+}
+
+static int add_class(struct ibc_node_type *type)
 {
 	int err;
 
-	xa_init_flags(&type->nodes, XA_FLAGS_ALLOC);
 	type->class = (struct class){
 		.name = type->class_name,
 		.devnode = node_path,
@@ -84,47 +88,61 @@ int ibc_node_type_register(struct ibc_node_type *type)
 		_CLASS_ATTR_STRING(abi_version, 0444, type->abi_text);
 	sysfs_attr_init(&type->abi_attr.attr.attr);
 
-	err = __register_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors,
-				type->class_name, type->fops);
+	err = class_register(&type->class);
 	if (err)
 		return err;
-	err = __register_chrdev(0, 0, OVERFLOW_MINORS, type->class_name, type->fops);
+	err = class_create_file(&type->class, &type->abi_attr.attr);
+	if (err)
+		class_unregister(&type->class);
+	return err;
+}
+
+int ibc_node_type_register(struct ibc_node_type *type)
+{
+	const char *region = (type->companion_of ?: type)->class_name;
+	int err;
+
+	xa_init_flags(&type->nodes, XA_FLAGS_ALLOC);
+	err = __register_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors, region,
+				type->fops);
+	if (err)
+		return err;
+	err = __register_chrdev(0, 0, OVERFLOW_MINORS, region, type->fops);
 	if (err < 0)
 		goto unregister_fixed;
 	type->overflow_major = err;
-	err = class_register(&type->class);
+	err = type->companion_of ? 0 : add_class(type);
 	if (err)
 		goto unregister_overflow;
-	err = class_create_file(&type->class, &type->abi_attr.attr);
-	if (err)
-		goto unregister_class;
 
 	mutex_lock(&types_lock);
 	list_add(&type->entry, &types);
 	mutex_unlock(&types_lock);
 	return 0;
 
-unregister_class:
-	class_unregister(&type->class);
 unregister_overflow:
-	__unregister_chrdev(type->overflow_major, 0, OVERFLOW_MINORS, type->class_name);
+	__unregister_chrdev(type->overflow_major, 0, OVERFLOW_MINORS, region);
 unregister_fixed:
-	__unregister_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors, type->class_name);
+	__unregister_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors, region);
 	return err;
 }
 EXPORT_SYMBOL_GPL(ibc_node_type_register);
 
 void ibc_node_type_unregister(struct ibc_node_type *type)
 {
+	const char *region = class_of(type)->name;
+
 	mutex_lock(&types_lock);
 	list_del(&type->entry);
 	mutex_unlock(&types_lock);
 
 	WARN_ON(!xa_empty(&type->nodes));
-	class_remove_file(&type->class, &type->abi_attr.attr);
-	class_unregister(&type->class);
-	__unregister_chrdev(type->overflow_major, 0, OVERFLOW_MINORS, type->class_name);
-	__unregister_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors, type->class_name);
+	if (!type->companion_of) {
+		class_remove_file(&type->class, &type->abi_attr.attr);
+		class_unregister(&type->class);
+	}
+	__unregister_chrdev(type->overflow_major, 0, OVERFLOW_MINORS, region);
+	__unregister_chrdev(FIXED_MAJOR, type->first_minor, type->fixed_minors, region);
 }
 EXPORT_SYMBOL_GPL(ibc_node_type_unregister);
 
@@ -168,8 +186,8 @@ static void node_retire(struct ibc_node *node)
 	put_device(&node->dev);
 }
 
-struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *ibdev, u32 port,
-				 void *data)
+static struct ibc_node *create(struct ibc_node_type *type, struct ib_device *ibdev, u32 port,
+			       void *data, struct xa_limit numbers)
 {
 	struct ibc_node *node = kzalloc(sizeof(*node), GFP_KERNEL);
 	int err;
@@ -191,13 +209,12 @@ struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *i
 
 	get_device(&ibdev->dev);
 	device_initialize(&node->dev);
-	node->dev.class = &type->class;
+	node->dev.class = class_of(type);
 	/* Beside the adapter, where libibverbs looks when it has no netlink. */
 	node->dev.parent = ibdev->dev.parent;
 	node->dev.release = node_release;
 
-	err = xa_alloc(&type->nodes, &node->number, node,
-		       XA_LIMIT(0, type->fixed_minors + OVERFLOW_MINORS - 1), GFP_KERNEL);
+	err = xa_alloc(&type->nodes, &node->number, node, numbers, GFP_KERNEL);
 	if (err) {
 		put_device(&node->dev);
 		return ERR_PTR(err);
@@ -211,7 +228,19 @@ struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *i
 	xa_set_mark(&type->nodes, node->number, NODE_ADDED);
 	return node;
 }
+
+struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *ibdev, u32 port,
+				 void *data)
+{
+	return create(type, ibdev, port, data, XA_LIMIT(0, type->fixed_minors + OVERFLOW_MINORS - 1));
+}
 EXPORT_SYMBOL_GPL(ibc_node_create);
+
+struct ibc_node *ibc_node_create_companion(struct ibc_node_type *type, const struct ibc_node *of)
+{
+	return create(type, of->ibdev, of->port, NULL, XA_LIMIT(of->number, of->number));
+}
+EXPORT_SYMBOL_GPL(ibc_node_create_companion);
 
 void ibc_node_destroy(struct ibc_node *node)
 {

@@ -25,6 +25,8 @@ struct ibc_file;
  * @name: nodes are called NAME0, NAME1 ... Netlink finds them by this name, and
  *	loads the module that has MODULE_ALIAS_RDMA_CLIENT(NAME).
  * @class_name: the folder in /sys/class
+ * @companion_of: instead, a type whose folder it shares. Each node has the number of one
+ *	of that type's, which outlives it.
  * @abi_version: the content of the class's abi_version file
  * @first_minor: of node 0, under major 231
  * @fixed_minors: how many nodes go there; the rest get a dynamic major
@@ -41,6 +43,7 @@ struct ibc_file;
 struct ibc_node_type {
 	const char *name;
 	const char *class_name;
+	struct ibc_node_type *companion_of;
 	u32 abi_version;
 	u32 first_minor;
 	u32 fixed_minors;
@@ -98,6 +101,7 @@ void ibc_node_type_unregister(struct ibc_node_type *type);
 /* The node takes the lowest free number, and can be opened before this returns. */
 struct ibc_node *ibc_node_create(struct ibc_node_type *type, struct ib_device *ibdev, u32 port,
 				 void *data);
+struct ibc_node *ibc_node_create_companion(struct ibc_node_type *type, const struct ibc_node *of);
 /* Shuts the gate, waits for those inside, and detaches every open file. */
 void ibc_node_destroy(struct ibc_node *node);
 

@@ -6,8 +6,6 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-static struct ibc_node_type umad_type;
-
 static int umad_open(struct inode *inode, struct file *filp)
 {
 	struct umad_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
@@ -66,11 +64,11 @@ static const struct file_operations umad_fops = {
 };
 
 /* A node's data is its port's drop counters. */
-static struct ibc_node_type umad_type = {
+struct ibc_node_type umad_type = {
 	.name = "umad",
 	.class_name = "infiniband_mad",
 	.abi_version = IB_USER_MAD_ABI_VERSION,
-	.fixed_minors = 64,
+	.fixed_minors = UMAD_FIXED_MINORS,
 	.per_port = true,
 	.fops = &umad_fops,
 	.detach = umad_detach,
@@ -105,43 +103,60 @@ static const struct attribute_group drops_group = {
 	.attrs = drops_attrs,
 };
 
-/* A device's client data is an array of nodes, indexed by port number. */
+/* A device's client data is an array of these, indexed by port number. */
+struct umad_port {
+	struct ibc_node *umad;
+	struct ibc_node *issm;
+};
+
 static void umad_remove_device(struct ib_device *device, void *data)
 {
-	struct ibc_node **nodes = data;
-	u32 port;
+	struct umad_port *ports = data;
+	u32 number;
 
-	rdma_for_each_port(device, port)
-		if (!IS_ERR_OR_NULL(nodes[port]))
-			ibc_node_destroy(nodes[port]);
-	kfree(nodes);
+	rdma_for_each_port(device, number) {
+		if (!IS_ERR_OR_NULL(ports[number].issm))
+			ibc_node_destroy(ports[number].issm);
+		if (!IS_ERR_OR_NULL(ports[number].umad))
+			ibc_node_destroy(ports[number].umad);
+	}
+	kfree(ports);
+}
+
+static int add_port(struct ib_device *device, u32 number, struct umad_port *port)
+{
+	atomic_long_t *drops = ibc_mad_drops(device, number);
+	int err;
+
+	if (!drops)
+		return 0;
+	port->umad = ibc_node_create(&umad_type, device, number, drops);
+	err = PTR_ERR_OR_ZERO(port->umad) ?: device_add_group(&port->umad->dev, &drops_group);
+	if (err || !rdma_cap_ib_smi(device, number))
+		return err;
+	port->issm = ibc_node_create_companion(&issm_type, port->umad);
+	return PTR_ERR_OR_ZERO(port->issm);
 }
 
 static struct ib_client umad_client;
 
 static int umad_add_device(struct ib_device *device)
 {
-	struct ibc_node **nodes = kcalloc(rdma_end_port(device) + 1, sizeof(*nodes), GFP_KERNEL);
-	u32 port;
+	struct umad_port *ports = kcalloc(rdma_end_port(device) + 1, sizeof(*ports), GFP_KERNEL);
+	u32 number;
 
-	if (!nodes)
+	if (!ports)
 		return -ENOMEM;
 
-	rdma_for_each_port(device, port) {
-		atomic_long_t *drops = ibc_mad_drops(device, port);
-		int err;
+	rdma_for_each_port(device, number) {
+		int err = add_port(device, number, &ports[number]);
 
-		if (!drops)
-			continue;
-		nodes[port] = ibc_node_create(&umad_type, device, port, drops);
-		err = PTR_ERR_OR_ZERO(nodes[port]) ?:
-		      device_add_group(&nodes[port]->dev, &drops_group);
 		if (err) {
-			umad_remove_device(device, nodes);
+			umad_remove_device(device, ports);
 			return err;
 		}
 	}
-	ib_set_client_data(device, &umad_client, nodes);
+	ib_set_client_data(device, &umad_client, ports);
 	return 0;
 }
 
@@ -157,15 +172,25 @@ static int __init umad_init(void)
 
 	if (err)
 		return err;
+	err = ibc_node_type_register(&issm_type);
+	if (err)
+		goto unregister_umad;
 	err = ib_register_client(&umad_client);
 	if (err)
-		ibc_node_type_unregister(&umad_type);
+		goto unregister_issm;
+	return 0;
+
+unregister_issm:
+	ibc_node_type_unregister(&issm_type);
+unregister_umad:
+	ibc_node_type_unregister(&umad_type);
 	return err;
 }
 
 static void __exit umad_exit(void)
 {
 	ib_unregister_client(&umad_client);
+	ibc_node_type_unregister(&issm_type);
 	ibc_node_type_unregister(&umad_type);
 }
 
@@ -173,5 +198,6 @@ module_init(umad_init);
 module_exit(umad_exit);
 
 MODULE_ALIAS_RDMA_CLIENT("umad");
+MODULE_ALIAS_RDMA_CLIENT("issm");
 MODULE_DESCRIPTION("Management datagrams for user space");
 MODULE_LICENSE("Dual BSD/GPL");

@@ -26,7 +26,8 @@
 #include "core/mad/exports.h"
 #include "core/node.h"
 
-#define UMAD_MAX_AGENTS 32
+#define UMAD_MAX_AGENTS		32
+#define UMAD_FIXED_MINORS	64
 
 struct umad_file;
 
@@ -65,6 +66,9 @@ struct umad_message {
 	struct ib_mad_recv_wc *received;
 	struct ib_mad_hdr sent;
 };
+
+extern struct ibc_node_type umad_type;
+extern struct ibc_node_type issm_type;
 
 /* agents.c */
 long umad_ioctl(struct file *filp, unsigned int command, unsigned long arg);

@@ -34,7 +34,7 @@ struct mad_adapter {
 
 	/* Guards the state and the queues. */
 	spinlock_t lock;
-	DECLARE_KFIFO(receives, struct posted_recv, MAD_RECV_SLOTS);
+	DECLARE_KFIFO(receives, struct posted_recv, (MAD_RECV_SLOTS + 1));
 	DECLARE_KFIFO(completions, struct ib_wc, 1024);
 	DECLARE_KFIFO(wire, struct wire_packet, 1024);
 };
@@ -159,7 +159,8 @@ static int fake_query_device(struct ib_device *device, struct ib_device_attr *at
 
 static int fake_immutable(struct ib_device *device, u32 port, struct ib_port_immutable *immutable)
 {
-	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	/* It has room for one QP. */
+	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	immutable->gid_tbl_len = 1;
 	immutable->pkey_tbl_len = 1;
@@ -266,7 +267,7 @@ static struct mad_adapter *mad_adapter_add(struct kunit *test)
 /* Returns when all has happened that does not wait for a deadline. */
 static void mad_adapter_idle(struct mad_adapter *adapter)
 {
-	struct mad_qp *qp = mad_qp_of(&adapter->ibdev, 1);
+	struct mad_qp *qp = mad_qp_of(&adapter->ibdev, 1, IB_QPT_GSI);
 
 	do {
 		flush_delayed_work(&qp->recovery);
@@ -300,7 +301,7 @@ static void mad_adapter_receive(struct mad_adapter *adapter, u16 lid,
 /* Lets the time pass until the next deadline, if there is one. */
 static inline bool mad_adapter_expire(struct mad_adapter *adapter)
 {
-	struct mad_qp *qp = mad_qp_of(&adapter->ibdev, 1);
+	struct mad_qp *qp = mad_qp_of(&adapter->ibdev, 1, IB_QPT_GSI);
 
 	scoped_guard(spinlock_irqsave, &qp->lock) {
 		struct timerqueue_node *first = timerqueue_getnext(&qp->deadlines);

@@ -173,7 +173,7 @@ static void clear_wire(struct kunit *test)
 
 static struct mad_qp *qp_of(struct kunit *test)
 {
-	return mad_qp_of(&((struct mad_adapter *)test->priv)->ibdev, 1);
+	return mad_qp_of(&((struct mad_adapter *)test->priv)->ibdev, 1, IB_QPT_GSI);
 }
 
 static long drops(struct kunit *test, enum ibc_mad_drop reason)

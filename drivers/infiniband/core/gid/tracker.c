@@ -231,6 +231,11 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	case NETDEV_CHANGENAME:
 	case NETDEV_CHANGEUPPER:
 		return ibc_gid_trackers_kick_below(ndev);
+	case NETDEV_UP:
+	case NETDEV_DOWN:
+	case NETDEV_CHANGE:
+		ibc_netdev_changed_state(ndev, event);
+		return NOTIFY_DONE;
 	default:
 		return NOTIFY_DONE;
 	}

@@ -130,7 +130,8 @@ free:
 	return ERR_PTR(err);
 }
 
-static bool valid_on_qp1(const struct ib_mad_agent *agent, const struct ib_mad_reg_req *claim)
+static bool is_valid(const struct ib_mad_agent *agent, const struct ib_mad_reg_req *claim,
+		     enum ib_qp_type type)
 {
 	u8 mgmt_class;
 
@@ -140,8 +141,9 @@ static bool valid_on_qp1(const struct ib_mad_agent *agent, const struct ib_mad_r
 		return agent->send_handler && !(agent->flags & IB_MAD_USER_RMPP);
 
 	mgmt_class = claim->mgmt_class;
-	if (!mgmt_class || mgmt_class > IB_MGMT_CLASS_VENDOR_RANGE2_END ||
-	    mad_class_is_subnet(mgmt_class))
+	if (mad_class_is_subnet(mgmt_class) != (type == IB_QPT_SMI))
+		return false;
+	if (type == IB_QPT_GSI && (!mgmt_class || mgmt_class > IB_MGMT_CLASS_VENDOR_RANGE2_END))
 		return false;
 	if (mad_class_is_vendor(mgmt_class) && !memchr_inv(claim->oui, 0, sizeof(claim->oui)))
 		return false;
@@ -166,12 +168,14 @@ struct ib_mad_agent *ib_register_mad_agent(struct ib_device *device, u32 port,
 
 	if (!rdma_is_port_valid(device, port))
 		return ERR_PTR(-ENODEV);
-	if (qp_type == IB_QPT_SMI || !rdma_cap_ib_cm(device, port))
+	if (qp_type != IB_QPT_SMI && qp_type != IB_QPT_GSI)
+		return ERR_PTR(-EINVAL);
+	if (!mad_port_has(device, port, qp_type))
 		return ERR_PTR(-EPROTONOSUPPORT);
-	if (qp_type != IB_QPT_GSI || !valid_on_qp1(&template, claim))
+	if (!is_valid(&template, claim, qp_type))
 		return ERR_PTR(-EINVAL);
 
-	qp = mad_qp_of(device, port);
+	qp = mad_qp_of(device, port, qp_type);
 	return qp ? mad_agent_add(qp, &template, claim) : ERR_PTR(-ENODEV);
 }
 EXPORT_SYMBOL(ib_register_mad_agent);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Gives each port that takes MADs its QP1, for as long as the device is there. */
+/* Gives each port that takes MADs its QP0 and QP1, for as long as the device is there. */
 
 #include "core/stages.h"
 #include "mad.h"
@@ -12,21 +12,29 @@ struct workqueue_struct *mad_slow_wq;
 
 /* A device's client data is an array of these, indexed by port number. */
 struct mad_port {
-	struct mad_qp *gsi;
+	/* By IB_QPT_SMI and IB_QPT_GSI, which are their numbers too. */
+	struct mad_qp *qps[2];
+	atomic_long_t drops[IBC_MAD_DROP_REASONS];
 };
 
 static struct ib_client mad_client;
 
-struct mad_qp *mad_qp_of(struct ib_device *device, u32 port)
+bool mad_port_has(struct ib_device *device, u32 port, enum ib_qp_type type)
+{
+	return rdma_cap_ib_mad(device, port) &&
+	       (type == IB_QPT_SMI ? rdma_cap_ib_smi(device, port) : rdma_cap_ib_cm(device, port));
+}
+
+struct mad_qp *mad_qp_of(struct ib_device *device, u32 port, enum ib_qp_type type)
 {
 	struct mad_port *ports = ib_get_client_data(device, &mad_client);
 
-	return ports && rdma_is_port_valid(device, port) ? ports[port].gsi : NULL;
+	return ports && rdma_is_port_valid(device, port) ? ports[port].qps[type] : NULL;
 }
 
 atomic_long_t *ibc_mad_drops(struct ib_device *device, u32 port)
 {
-	struct mad_qp *qp = mad_qp_of(device, port);
+	struct mad_qp *qp = mad_qp_of(device, port, IB_QPT_GSI);
 
 	return qp ? qp->drops : NULL;
 }
@@ -38,9 +46,26 @@ static void mad_remove_device(struct ib_device *device, void *data)
 	u32 port;
 
 	rdma_for_each_port(device, port)
-		if (ports[port].gsi)
-			mad_qp_destroy(ports[port].gsi);
+		for (enum ib_qp_type type = IB_QPT_SMI; type <= IB_QPT_GSI; type++)
+			if (ports[port].qps[type])
+				mad_qp_destroy(ports[port].qps[type]);
 	kfree(ports);
+}
+
+static int start_qp(struct ib_device *device, u32 number, enum ib_qp_type type,
+		    struct mad_port *port)
+{
+	struct mad_qp *qp;
+
+	if (!mad_port_has(device, number, type))
+		return 0;
+	qp = mad_qp_create(device, number, type, port->drops);
+	if (IS_ERR(qp)) {
+		dev_err(&device->dev, "port %u: cannot start QP%d: %pe\n", number, type, qp);
+		return PTR_ERR(qp);
+	}
+	port->qps[type] = qp;
+	return 0;
 }
 
 static int mad_add_device(struct ib_device *device)
@@ -52,17 +77,13 @@ static int mad_add_device(struct ib_device *device)
 		return -ENOMEM;
 
 	rdma_for_each_port(device, port) {
-		struct mad_qp *qp;
+		int err = start_qp(device, port, IB_QPT_SMI, &ports[port]) ?:
+			  start_qp(device, port, IB_QPT_GSI, &ports[port]);
 
-		if (!rdma_cap_ib_mad(device, port) || !rdma_cap_ib_cm(device, port))
-			continue;
-		qp = mad_qp_create(device, port);
-		if (IS_ERR(qp)) {
-			dev_err(&device->dev, "port %u: cannot start QP1: %pe\n", port, qp);
+		if (err) {
 			mad_remove_device(device, ports);
-			return PTR_ERR(qp);
+			return err;
 		}
-		ports[port].gsi = qp;
 	}
 	ib_set_client_data(device, &mad_client, ports);
 	return 0;
@@ -76,12 +97,15 @@ static struct ib_client mad_client = {
 
 int ibc_mad_init(void)
 {
-	int err = -ENOMEM;
+	int err = mad_slots_init();
 
+	if (err)
+		return err;
+	err = -ENOMEM;
 	/* Storage protocols reconnect through the CM while memory is short. */
 	mad_timer_wq = alloc_workqueue("ib_mad", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!mad_timer_wq)
-		return err;
+		goto exit_slots;
 	mad_slow_wq = alloc_workqueue("ib_mad_slow", WQ_UNBOUND, SLOW_WORKERS);
 	if (!mad_slow_wq)
 		goto destroy_timer_wq;
@@ -94,6 +118,8 @@ destroy_slow_wq:
 	destroy_workqueue(mad_slow_wq);
 destroy_timer_wq:
 	destroy_workqueue(mad_timer_wq);
+exit_slots:
+	mad_slots_exit();
 	return err;
 }
 
@@ -102,4 +128,5 @@ void ibc_mad_exit(void)
 	ib_unregister_client(&mad_client);
 	destroy_workqueue(mad_slow_wq);
 	destroy_workqueue(mad_timer_wq);
+	mad_slots_exit();
 }

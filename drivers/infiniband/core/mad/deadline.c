@@ -34,7 +34,7 @@ void mad_timer_update(struct mad_qp *qp)
 
 	lockdep_assert_held(&qp->lock);
 
-	if (list_empty(&qp->finished) && list_empty(&qp->garbage)) {
+	if (list_empty(&qp->finished) && list_empty(&qp->garbage) && list_empty(&qp->looped)) {
 		if (!first)
 			return;
 		ms = clamp_t(s64, ktime_ms_delta(first->expires, ktime_get()) + 1, 0, INT_MAX);
@@ -57,11 +57,24 @@ static bool expire_one(struct mad_qp *qp, ktime_t now)
 	return true;
 }
 
+static void receive_looped(struct mad_qp *qp)
+{
+	struct mad_recv *recv, *next;
+	LIST_HEAD(looped);
+
+	spin_lock_irq(&qp->lock);
+	list_splice_init(&qp->looped, &looped);
+	spin_unlock_irq(&qp->lock);
+	list_for_each_entry_safe(recv, next, &looped, public.recv_buf.list)
+		mad_receive(qp, recv);
+}
+
 void mad_timer_work(struct work_struct *work)
 {
 	struct mad_qp *qp = container_of(to_delayed_work(work), struct mad_qp, timer);
 	ktime_t now = ktime_get();
 
+	receive_looped(qp);
 	spin_lock_irq(&qp->lock);
 	while (expire_one(qp, now)) {
 		spin_unlock_irq(&qp->lock);

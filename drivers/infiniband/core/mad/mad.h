@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The MAD layer shares a port's management QP among agents.
+ * The MAD layer shares each of a port's management QPs among agents.
  *
  * Locking. All that changes in a QP, its agents, sends and receptions is under
  * mad_qp.lock, which disables interrupts since agents post from any context.
@@ -28,8 +28,11 @@
 #include "core/security.h"
 #include "exports.h"
 
-#define MAD_SEND_SLOTS		128
-#define MAD_RECV_SLOTS		512
+/* Rings keep one entry free. QP0 has no transfers of many packets, and needs fewer. */
+#define MAD_SEND_SLOTS		127
+#define MAD_RECV_SLOTS		511
+#define SMP_SEND_SLOTS		31
+#define SMP_RECV_SLOTS		127
 
 /* Segments that a sender may be ahead of our last acknowledgment. */
 #define RMPP_WINDOW		64
@@ -37,6 +40,7 @@
 #define RMPP_MAX_RECEPTIONS	1024
 #define RMPP_MAX_SEGMENTS	SZ_128K
 
+struct ib_smp;
 struct mad_qp;
 struct mad_slot;
 
@@ -45,7 +49,7 @@ struct mad_key {
 	__be64 tid;
 	u16 mgmt_class;
 	u16 is_reply;
-	/* The peer: a LID on InfiniBand, a GID on Ethernet. */
+	/* The peer: a LID on InfiniBand, a GID on Ethernet, and none on a directed route. */
 	u32 lid;
 	union ib_gid gid;
 };
@@ -80,6 +84,7 @@ struct mad_agent {
  * @remote_qpn: the destination QP
  * @pkey_index: the partition
  * @unique: posted by ibc_mad_post_unique()
+ * @for_own_port: an SMP whose directed route has no hops
  * @pending: posted, and its outcome still open
  * @entry: in mad_qp.sends while pending
  * @agent_link: in mad_agent.sends while pending
@@ -101,6 +106,7 @@ struct mad_send {
 	u32 remote_qpn;
 	u16 pkey_index;
 	bool unique;
+	bool for_own_port;
 	bool pending;
 	struct mad_entry entry;
 	struct list_head agent_link;
@@ -142,11 +148,16 @@ enum mad_qp_state {
 struct mad_qp {
 	struct ib_device *device;
 	u32 port;
+	enum ib_qp_type type;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *ibqp;
-	struct mad_slot *slots[MAD_RECV_SLOTS + MAD_SEND_SLOTS];
-	atomic_long_t drops[IBC_MAD_DROP_REASONS];
+	/* Those for receiving come first. */
+	struct mad_slot **slots;
+	unsigned int recv_slots;
+	unsigned int send_slots;
+	/* The port's, by enum ibc_mad_drop. */
+	atomic_long_t *drops;
 
 	/* Guards all below. */
 	spinlock_t lock;
@@ -169,6 +180,8 @@ struct mad_qp {
 	/* Sends with a segment to transmit, which take turns. */
 	struct list_head ready;
 	struct list_head finished;
+	/* Received MADs that never left the port. */
+	struct list_head looped;
 
 	struct rb_root receptions;
 	/* Both oldest first. */
@@ -186,6 +199,11 @@ struct mad_qp {
 static inline struct mad_agent *to_mad_agent(struct ib_mad_agent *agent)
 {
 	return container_of(agent, struct mad_agent, public);
+}
+
+static inline bool mad_is_directed(const struct ib_mad_hdr *hdr)
+{
+	return hdr->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE;
 }
 
 static inline void mad_count_drop(struct mad_qp *qp, enum ibc_mad_drop reason)
@@ -227,12 +245,20 @@ struct mad_key mad_key_of(const struct ib_mad_hdr *hdr);
 extern struct workqueue_struct *mad_timer_wq;
 /* For work that may wait, for a neighbour or for the driver. */
 extern struct workqueue_struct *mad_slow_wq;
-struct mad_qp *mad_qp_of(struct ib_device *device, u32 port);
+bool mad_port_has(struct ib_device *device, u32 port, enum ib_qp_type type);
+struct mad_qp *mad_qp_of(struct ib_device *device, u32 port, enum ib_qp_type type);
 
 /* qp.c */
-struct mad_qp *mad_qp_create(struct ib_device *device, u32 port);
+int mad_slots_init(void);
+void mad_slots_exit(void);
+struct mad_qp *mad_qp_create(struct ib_device *device, u32 port, enum ib_qp_type type,
+			     atomic_long_t *drops);
 void mad_qp_destroy(struct mad_qp *qp);
 void mad_qp_transmit(struct mad_qp *qp);
+
+/* directed.c */
+int mad_smp_depart(struct ib_smp *smp, u32 port);
+bool mad_smp_arrive(struct ib_smp *smp, u32 port);
 
 /* deadline.c */
 void mad_deadline_init(struct mad_deadline *deadline, void (*expire)(struct mad_deadline *));

@@ -20,7 +20,9 @@ struct mad_slot {
 	struct mad_packet packet ____cacheline_aligned;
 };
 
-/* Any failed work request may have stopped the QP, and QP1 must outlive that. */
+static struct kmem_cache *slot_cache;
+
+/* Any failed work request may have stopped the QP, and management must outlive that. */
 static void break_down(struct mad_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
@@ -29,6 +31,36 @@ static void break_down(struct mad_qp *qp)
 		return;
 	qp->state = MAD_QP_DOWN;
 	queue_delayed_work(mad_slow_wq, &qp->recovery, 0);
+}
+
+static u32 qkey_of(const struct mad_qp *qp)
+{
+	return qp->type == IB_QPT_GSI ? IB_QP1_QKEY : 0;
+}
+
+static unsigned int slot_count(const struct mad_qp *qp)
+{
+	return qp->recv_slots + qp->send_slots;
+}
+
+/* Has the timer's work receive what a send has for our own port. Without memory it is lost. */
+static void loop_back(struct mad_qp *qp, struct mad_send *send)
+{
+	struct mad_recv *recv = kzalloc(sizeof(*recv), GFP_ATOMIC | __GFP_NOWARN);
+	struct mad_packet lost;
+
+	mad_send_next_packet(send, recv ? &recv->packet : &lost);
+	if (recv) {
+		recv->wc.opcode = IB_WC_RECV;
+		recv->wc.qp = qp->ibqp;
+		recv->wc.byte_len = sizeof(recv->packet);
+		recv->wc.slid = be16_to_cpu(IB_LID_PERMISSIVE);
+		recv->wc.pkey_index = send->pkey_index;
+		recv->wc.port_num = qp->port;
+		list_add_tail(&recv->public.recv_buf.list, &qp->looped);
+	}
+	mad_send_release(send);
+	mad_timer_update(qp);
 }
 
 static int post_send(struct mad_qp *qp, struct mad_slot *slot)
@@ -49,7 +81,7 @@ static int post_send(struct mad_qp *qp, struct mad_slot *slot)
 		},
 		.ah = send->buf.ah,
 		.remote_qpn = send->remote_qpn,
-		.remote_qkey = IB_QP1_QKEY,
+		.remote_qkey = qkey_of(qp),
 		.pkey_index = send->pkey_index,
 		.port_num = qp->port,
 	};
@@ -71,6 +103,10 @@ void mad_qp_transmit(struct mad_qp *qp)
 		struct mad_slot *slot = list_first_entry(&qp->free_send_slots, typeof(*slot), link);
 
 		slot->send = list_first_entry(&qp->ready, struct mad_send, link);
+		if (slot->send->for_own_port) {
+			loop_back(qp, slot->send);
+			continue;
+		}
 		if (!post_send(qp, slot)) {
 			list_del(&slot->link);
 			qp->posted++;
@@ -196,7 +232,7 @@ static int start(struct mad_qp *qp)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		struct ib_qp_attr attr = { .qp_state = steps[i].state, .qkey = IB_QP1_QKEY };
+		struct ib_qp_attr attr = { .qp_state = steps[i].state, .qkey = qkey_of(qp) };
 		int err = ib_modify_qp(qp->ibqp, &attr, IB_QP_STATE | steps[i].mask);
 
 		if (err)
@@ -207,7 +243,7 @@ static int start(struct mad_qp *qp)
 	qp->blamed = false;
 	if (qp->state == MAD_QP_DOWN)
 		qp->state = MAD_QP_RUNNING;
-	for (size_t i = 0; i < MAD_RECV_SLOTS; i++)
+	for (size_t i = 0; i < qp->recv_slots; i++)
 		post_recv(qp, qp->slots[i]);
 	mad_qp_transmit(qp);
 	spin_unlock_irq(&qp->lock);
@@ -238,28 +274,32 @@ static void recover(struct work_struct *work)
 	}
 	err = err ?: start(qp);
 	if (err) {
-		dev_err_ratelimited(&qp->device->dev, "port %u: cannot restart QP1: %pe\n",
-				    qp->port, ERR_PTR(err));
+		dev_err_ratelimited(&qp->device->dev, "port %u: cannot restart QP%d: %pe\n",
+				    qp->port, qp->type, ERR_PTR(err));
 		queue_delayed_work(mad_slow_wq, &qp->recovery, RESTART_INTERVAL);
 	}
 }
 
 static int alloc_slots(struct mad_qp *qp)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(qp->slots); i++) {
-		struct mad_slot *slot = kzalloc(sizeof(*slot), GFP_KERNEL);
+	qp->slots = kcalloc(slot_count(qp), sizeof(*qp->slots), GFP_KERNEL);
+	if (!qp->slots)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < slot_count(qp); i++) {
+		struct mad_slot *slot = kmem_cache_zalloc(slot_cache, GFP_KERNEL);
 
 		if (!slot)
 			return -ENOMEM;
 		slot->dma = ib_dma_map_single(qp->device, &slot->packet, sizeof(slot->packet),
 					      DMA_BIDIRECTIONAL);
 		if (ib_dma_mapping_error(qp->device, slot->dma)) {
-			kfree(slot);
+			kmem_cache_free(slot_cache, slot);
 			return -ENOMEM;
 		}
 		qp->slots[i] = slot;
-		slot->cqe.done = i < MAD_RECV_SLOTS ? recv_done : send_done;
-		if (i >= MAD_RECV_SLOTS)
+		slot->cqe.done = i < qp->recv_slots ? recv_done : send_done;
+		if (i >= qp->recv_slots)
 			list_add(&slot->link, &qp->free_send_slots);
 	}
 	return 0;
@@ -267,22 +307,23 @@ static int alloc_slots(struct mad_qp *qp)
 
 static void free_slots(struct mad_qp *qp)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(qp->slots) && qp->slots[i]; i++) {
+	for (size_t i = 0; qp->slots && i < slot_count(qp) && qp->slots[i]; i++) {
 		ib_dma_unmap_single(qp->device, qp->slots[i]->dma, sizeof(struct mad_packet),
 				    DMA_BIDIRECTIONAL);
-		kfree(qp->slots[i]);
+		kmem_cache_free(slot_cache, qp->slots[i]);
 	}
+	kfree(qp->slots);
 }
 
 static int create_verbs_objects(struct mad_qp *qp)
 {
 	struct ib_qp_init_attr attr = {
-		.qp_type = IB_QPT_GSI,
+		.qp_type = qp->type,
 		.port_num = qp->port,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
 		.cap = {
-			.max_send_wr = MAD_SEND_SLOTS,
-			.max_recv_wr = MAD_RECV_SLOTS,
+			.max_send_wr = qp->send_slots,
+			.max_recv_wr = qp->recv_slots,
 			.max_send_sge = 1,
 			.max_recv_sge = 1,
 		},
@@ -291,7 +332,7 @@ static int create_verbs_objects(struct mad_qp *qp)
 	qp->pd = ib_alloc_pd(qp->device, 0);
 	if (IS_ERR(qp->pd))
 		return PTR_ERR(qp->pd);
-	qp->cq = ib_alloc_cq(qp->device, qp, ARRAY_SIZE(qp->slots), 0, IB_POLL_UNBOUND_WORKQUEUE);
+	qp->cq = ib_alloc_cq(qp->device, qp, slot_count(qp), 0, IB_POLL_UNBOUND_WORKQUEUE);
 	if (IS_ERR(qp->cq))
 		return PTR_ERR(qp->cq);
 	attr.send_cq = qp->cq;
@@ -324,11 +365,13 @@ void mad_qp_destroy(struct mad_qp *qp)
 		ib_dealloc_pd(qp->pd);
 	cancel_delayed_work_sync(&qp->timer);
 	mad_free_segments(&qp->garbage);
+	mad_free_segments(&qp->looped);
 	free_slots(qp);
 	kfree(qp);
 }
 
-struct mad_qp *mad_qp_create(struct ib_device *device, u32 port)
+struct mad_qp *mad_qp_create(struct ib_device *device, u32 port, enum ib_qp_type type,
+			     atomic_long_t *drops)
 {
 	struct mad_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
 	int err;
@@ -338,6 +381,10 @@ struct mad_qp *mad_qp_create(struct ib_device *device, u32 port)
 
 	qp->device = device;
 	qp->port = port;
+	qp->type = type;
+	qp->drops = drops;
+	qp->recv_slots = type == IB_QPT_GSI ? MAD_RECV_SLOTS : SMP_RECV_SLOTS;
+	qp->send_slots = type == IB_QPT_GSI ? MAD_SEND_SLOTS : SMP_SEND_SLOTS;
 	spin_lock_init(&qp->lock);
 	INIT_LIST_HEAD(&qp->free_send_slots);
 	INIT_DELAYED_WORK(&qp->recovery, recover);
@@ -346,6 +393,7 @@ struct mad_qp *mad_qp_create(struct ib_device *device, u32 port)
 	qp->next_hi_tid = get_random_u32() >> 9;
 	INIT_LIST_HEAD(&qp->ready);
 	INIT_LIST_HEAD(&qp->finished);
+	INIT_LIST_HEAD(&qp->looped);
 	INIT_LIST_HEAD(&qp->assembling);
 	INIT_LIST_HEAD(&qp->assembled);
 	INIT_LIST_HEAD(&qp->garbage);
@@ -358,4 +406,15 @@ struct mad_qp *mad_qp_create(struct ib_device *device, u32 port)
 		return ERR_PTR(err);
 	}
 	return qp;
+}
+
+int mad_slots_init(void)
+{
+	slot_cache = KMEM_CACHE(mad_slot, 0);
+	return slot_cache ? 0 : -ENOMEM;
+}
+
+void mad_slots_exit(void)
+{
+	kmem_cache_destroy(slot_cache);
 }

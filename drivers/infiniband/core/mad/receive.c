@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The way of a received MAD: to the driver, to an agent, or back to its sender. */
 
+#include <rdma/ib_smi.h>
+
 #include "mad.h"
 
 /* What is left to do for a MAD once the lock is dropped. */
@@ -29,10 +31,15 @@ void ib_free_recv_mad(struct ib_mad_recv_wc *wc)
 }
 EXPORT_SYMBOL(ib_free_recv_mad);
 
-static bool valid_on_qp1(const struct ib_mad_hdr *hdr)
+static bool admit(struct mad_qp *qp, struct ib_mad *mad)
 {
-	if (hdr->base_version != IB_MGMT_BASE_VERSION || mad_class_is_subnet(hdr->mgmt_class))
+	const struct ib_mad_hdr *hdr = &mad->mad_hdr;
+
+	if (hdr->base_version != IB_MGMT_BASE_VERSION ||
+	    mad_class_is_subnet(hdr->mgmt_class) != (qp->type == IB_QPT_SMI))
 		return false;
+	if (mad_is_directed(hdr))
+		return mad_smp_arrive((struct ib_smp *)mad, qp->port);
 	return hdr->mgmt_class != IB_MGMT_CLASS_CM || hdr->method == IB_MGMT_METHOD_SEND ||
 	       hdr->attr_id == IB_MGMT_CLASSPORTINFO_ATTR_ID;
 }
@@ -46,7 +53,7 @@ static struct mad_key key_of_recv(struct mad_qp *qp, const struct mad_recv *recv
 	union ib_gid ours;
 
 	if (!rdma_protocol_roce(qp->device, qp->port)) {
-		key.lid = wc->slid;
+		key.lid = mad_is_directed(&recv->packet.mad.mad_hdr) ? 0 : wc->slid;
 		return key;
 	}
 	if (!(wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE))
@@ -100,6 +107,8 @@ static void refuse(struct mad_qp *qp, struct mad_recv *recv)
 		packet->rmpp.rmpp_hdr = (struct ib_rmpp_hdr){};
 	hdr->method = IB_MGMT_METHOD_GET_RESP;
 	hdr->status = cpu_to_be16(IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB);
+	if (mad_is_directed(hdr))
+		hdr->status |= IB_SMP_DIRECTION;
 	mad_reply(qp, recv, &packet->mad);
 }
 
@@ -178,7 +187,7 @@ void mad_receive(struct mad_qp *qp, struct mad_recv *recv)
 {
 	int verdict = IB_MAD_RESULT_SUCCESS;
 
-	if (!valid_on_qp1(&recv->packet.mad.mad_hdr)) {
+	if (!admit(qp, &recv->packet.mad)) {
 		mad_drop(qp, recv, IBC_MAD_MALFORMED);
 		return;
 	}

@@ -193,7 +193,7 @@ static struct mad_key key_of_send(const struct mad_send *send)
 	struct mad_key key = mad_key_of(send->buf.mad);
 	struct rdma_ah_attr path = {};
 
-	if (rdma_query_ah(send->buf.ah, &path))
+	if (mad_is_directed(send->buf.mad) || rdma_query_ah(send->buf.ah, &path))
 		return key;
 	if (send->buf.ah->type == RDMA_AH_ATTR_TYPE_ROCE)
 		key.gid = path.grh.dgid;
@@ -260,6 +260,13 @@ static int post(struct mad_send *send, bool unique)
 		return -EINVAL;
 	if (agent->public.rmpp_version && !ib_is_mad_class_rmpp(key.mgmt_class))
 		return -EINVAL;
+	if (qp->type == IB_QPT_SMI && mad_is_directed(send->buf.mad)) {
+		err = mad_smp_depart(send->buf.mad, qp->port);
+		if (err < 0)
+			return err;
+		send->for_own_port = err;
+		err = 0;
+	}
 
 	send->unique = unique;
 	spin_lock_irqsave(&qp->lock, flags);

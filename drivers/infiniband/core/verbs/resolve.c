@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* From a RoCE destination GID to the MAC address of the next hop. */
+/* From an IP address, which on RoCE is the GID, to the link address of the next hop. */
 
 #include <net/addrconf.h>
 #include <net/ip6_route.h>
@@ -22,6 +22,7 @@ struct lookup {
 	bool ipv4;
 	/* Where to name a neighbour instead of waiting for it, or null. */
 	const void **awaited;
+	bool needs_same_link;
 
 	struct dst_entry *route;
 	bool through_router;
@@ -102,8 +103,8 @@ static bool find_local_mac(const struct lookup *lookup, u8 *mac)
 		owner = ipv6_dev_find(lookup->net, address,
 				      rt6_need_strict(address) ? lookup->ndev : NULL);
 	if (owner)
-		memcpy(mac, (owner->type == ARPHRD_ETHER ? owner : lookup->ndev)->dev_addr,
-		       ETH_ALEN);
+		memcpy(mac, (owner->type == lookup->ndev->type ? owner : lookup->ndev)->dev_addr,
+		       lookup->ndev->addr_len);
 	rcu_read_unlock();
 	return owner;
 }
@@ -128,22 +129,20 @@ static int ask_neighbour(const struct lookup *lookup, u8 *mac)
 
 	if (left <= 0)
 		return left ? -EINTR : -ETIMEDOUT;
-	memcpy(mac, address, ETH_ALEN);
+	memcpy(mac, address, lookup->ndev->addr_len);
 	return 0;
 }
 
-static int follow_route(struct lookup *lookup, struct rdma_ah_attr *attr)
+static int follow_route(struct lookup *lookup, u8 *mac)
 {
 	int err = lookup->ipv4 ? find_route4(lookup) : find_route6(lookup);
 
 	if (err)
 		return err;
-	if (lookup->through_router && attr->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE)
+	if (lookup->through_router && lookup->needs_same_link)
 		err = -ENETUNREACH;
-	else if (lookup->through_router || !find_local_mac(lookup, attr->roce.dmac))
-		err = ask_neighbour(lookup, attr->roce.dmac);
-	if (!err)
-		attr->grh.hop_limit = lookup->hop_limit;
+	else if (lookup->through_router || !find_local_mac(lookup, mac))
+		err = ask_neighbour(lookup, mac);
 	dst_release(lookup->route);
 	return err;
 }
@@ -179,6 +178,7 @@ int ibc_try_resolve_ah_attr(struct rdma_ah_attr *attr, const void **awaited)
 		return 0;
 
 	lookup.source = (const struct in6_addr *)&attr->grh.sgid_attr->gid;
+	lookup.needs_same_link = attr->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE;
 	lookup.ipv4 = ipv6_addr_v4mapped(lookup.source);
 	if (lookup.ipv4 != ipv6_addr_v4mapped(lookup.destination))
 		return -EINVAL;
@@ -189,8 +189,12 @@ int ibc_try_resolve_ah_attr(struct rdma_ah_attr *attr, const void **awaited)
 	/* The default GID reaches itself even where it is no address of the interface. */
 	if (ipv6_addr_equal(lookup.source, lookup.destination))
 		memcpy(attr->roce.dmac, lookup.ndev->dev_addr, ETH_ALEN);
+	else if (lookup.ndev->addr_len != ETH_ALEN)
+		err = -ENETUNREACH;
 	else
-		err = follow_route(&lookup, attr);
+		err = follow_route(&lookup, attr->roce.dmac);
+	if (!err && lookup.route)
+		attr->grh.hop_limit = lookup.hop_limit;
 
 	dev_put(lookup.ndev);
 	put_net(lookup.net);
@@ -203,6 +207,29 @@ int ibc_resolve_ah_attr(struct rdma_ah_attr *attr)
 	return ibc_try_resolve_ah_attr(attr, NULL);
 }
 EXPORT_SYMBOL_GPL(ibc_resolve_ah_attr);
+
+int ibc_try_resolve_neighbour(struct rdma_dev_addr *addr, const union ib_gid *source,
+			      const union ib_gid *destination, const void **awaited)
+{
+	struct lookup lookup = {
+		.ndev = dev_get_by_index(addr->net, addr->bound_dev_if),
+		.net = addr->net,
+		.source = (const struct in6_addr *)source,
+		.destination = (const struct in6_addr *)destination,
+		.ipv4 = ipv6_addr_v4mapped((const struct in6_addr *)source),
+		.awaited = awaited,
+		.needs_same_link = true,
+	};
+	int err = -EINVAL;
+
+	if (!lookup.ndev)
+		return -ENODEV;
+	if (lookup.ipv4 == ipv6_addr_v4mapped(lookup.destination))
+		err = follow_route(&lookup, addr->dst_dev_addr);
+	dev_put(lookup.ndev);
+	return err;
+}
+EXPORT_SYMBOL_GPL(ibc_try_resolve_neighbour);
 
 int verbs_resolve_init(void)
 {

@@ -2,7 +2,7 @@
 #ifndef IBC_VERBS_RESOLVE_H
 #define IBC_VERBS_RESOLVE_H
 
-#include <rdma/ib_verbs.h>
+#include <rdma/ib_addr.h>
 
 /**
  * ibc_resolve_ah_attr() - find the next hop to a RoCE destination
@@ -22,6 +22,9 @@ int ibc_resolve_ah_attr(struct rdma_ah_attr *attr);
  * *@awaited is then the pointer that NETEVENT_NEIGH_UPDATE will bring, to compare only.
  */
 int ibc_try_resolve_ah_attr(struct rdma_ah_attr *attr, const void **awaited);
+/* Likewise for an IPoIB interface, which @addr names. It gets the peer's link address. */
+int ibc_try_resolve_neighbour(struct rdma_dev_addr *addr, const union ib_gid *source,
+			      const union ib_gid *destination, const void **awaited);
 
 /*
  * ib_init_ah_attr_from_wc() without the search for the next hop, so that it never

@@ -17,6 +17,7 @@ install-libibcm: $(LIBIBCM)
 	sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' libibcm/libibcm.pc.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/libibcm.pc
 	install -D -m 644 -t $(DESTDIR)$(MANDIR)/man7 libibcm/man/libibcm.7
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/softhca/examples examples/cm_hello.c
 	$(if $(DESTDIR),,-ldconfig)
 
 .PHONY: install-libibcm

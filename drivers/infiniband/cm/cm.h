@@ -118,6 +118,7 @@ struct cm_name {
 struct cm_terms {
 	enum ib_qp_type qp_type;
 	enum ib_mtu mtu;
+	__be16 pkey;
 	u32 local_qpn;
 	u32 remote_qpn;
 	u32 rq_psn;
@@ -129,6 +130,8 @@ struct cm_terms {
 	u8 retry_count;
 	u8 rnr_retry_count;
 	u8 peer_ack_delay;
+	/* How long the peer may take to answer, as an exponent. */
+	u8 peer_response_time;
 };
 
 /* An event that waits for the owner's handler. */
@@ -169,12 +172,15 @@ struct cm_conn {
 
 	struct cm_route *route;
 	struct cm_route *alternate;
+	/* That of the LAP which is not answered yet. */
+	struct cm_route *proposed;
 	struct cm_terms terms;
 
 	/* The transaction that our next answer belongs to. */
 	__be64 tid;
-	/* The owner's latest message, for repeating. */
+	/* For repeating: the owner's latest message, and that about an alternate path. */
 	struct cm_mad last;
+	struct cm_mad last_on_path;
 	/* How long the peer may take to answer, in jiffies, and how often we ask again. */
 	unsigned long response_time;
 	u8 max_retries;
@@ -232,6 +238,10 @@ void cm_route_put(struct cm_route *route);
 bool cm_route_leads_to(const struct cm_route *route, const struct cm_address *address);
 void cm_route_send(struct cm_route *route, const struct cm_mad *mad);
 void cm_send_done(struct ib_mad_agent *agent, struct ib_mad_send_wc *done);
+
+/* alternate.c */
+void cm_path_of_lap(const struct cm_conn *conn, const struct cm_mad *mad, struct sa_path_rec *path);
+int cm_receive_lap(struct cm_conn *conn, const struct cm_mad *mad);
 
 /* receive.c */
 void cm_receive(struct ib_mad_agent *agent, struct ib_mad_send_buf *request,

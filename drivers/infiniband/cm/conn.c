@@ -15,6 +15,7 @@ static void release_conn(struct kref *kref)
 		kfree(notice);
 	cm_route_put(conn->route);
 	cm_route_put(conn->alternate);
+	cm_route_put(conn->proposed);
 	kfree(conn);
 	if (atomic_dec_return(conns) == INT_MIN)
 		wake_up_var(conns);
@@ -79,6 +80,7 @@ static int report(struct cm_conn *conn, struct cm_notice *notice)
 {
 	struct ib_cm_event event = { .event = notice->type };
 	struct cm_route *route = NULL;
+	struct sa_path_rec path;
 	int error;
 
 	if (notice->mad.hdr.attr_id)
@@ -86,6 +88,10 @@ static int report(struct cm_conn *conn, struct cm_notice *notice)
 	else if (notice->type != IB_CM_USER_ESTABLISHED && notice->type != IB_CM_TIMEWAIT_EXIT)
 		event.param.send_status = IB_WC_RESP_TIMEOUT_ERR;
 
+	if (notice->type == IB_CM_LAP_RECEIVED) {
+		cm_path_of_lap(conn, &notice->mad, &path);
+		event.param.lap_rcvd.alternate_path = &path;
+	}
 	/* The id is idle again, so its owner may give it another route meanwhile. */
 	if (notice->type == IB_CM_SIDR_REP_RECEIVED) {
 		spin_lock_irq(&conn->lock);

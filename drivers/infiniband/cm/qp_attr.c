@@ -17,10 +17,28 @@ static int attr_for_init(const struct cm_conn *conn, struct ib_qp_attr *attr)
 	return IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_ACCESS_FLAGS;
 }
 
+static int attr_of_alternate(const struct cm_conn *conn, const struct cm_route *route,
+			     struct ib_qp_attr *attr)
+{
+	attr->alt_ah_attr = route->attr;
+	attr->alt_port_num = route->port->number;
+	attr->alt_pkey_index = route->pkey_index;
+	attr->alt_timeout = cm_ack_timeout(route->packet_life_time, conn->terms.peer_ack_delay);
+	return IB_QP_ALT_PATH;
+}
+
+/* After a LAP the QP is sending already, and needs only the new path. */
+static int attr_for_rearming(const struct cm_conn *conn, struct ib_qp_attr *attr)
+{
+	const struct cm_route *route = conn->proposed ?: conn->alternate;
+
+	attr->path_mig_state = IB_MIG_REARM;
+	return route ? attr_of_alternate(conn, route, attr) | IB_QP_PATH_MIG_STATE : 0;
+}
+
 static int attr_for_rtr(const struct cm_conn *conn, struct ib_qp_attr *attr)
 {
 	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN;
-	const struct cm_route *alternate = conn->alternate;
 	const struct cm_terms *terms = &conn->terms;
 
 	attr->ah_attr = conn->route->attr;
@@ -35,14 +53,8 @@ static int attr_for_rtr(const struct cm_conn *conn, struct ib_qp_attr *attr)
 		attr->min_rnr_timer = IB_RNR_TIMER_655_36;
 		mask |= IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
 	}
-	if (alternate) {
-		attr->alt_ah_attr = alternate->attr;
-		attr->alt_port_num = alternate->port->number;
-		attr->alt_pkey_index = alternate->pkey_index;
-		attr->alt_timeout = cm_ack_timeout(alternate->packet_life_time,
-						   terms->peer_ack_delay);
-		mask |= IB_QP_ALT_PATH;
-	}
+	if (conn->alternate)
+		mask |= attr_of_alternate(conn, conn->alternate, attr);
 	return mask;
 }
 
@@ -85,7 +97,8 @@ int ib_cm_init_qp_attr(struct ib_cm_id *cm_id, struct ib_qp_attr *qp_attr, int *
 	else if (qp_attr->qp_state == IB_QPS_RTR && state & KNOWS_PEER)
 		mask = attr_for_rtr(conn, qp_attr);
 	else if (qp_attr->qp_state == IB_QPS_RTS && state & KNOWS_PEER)
-		mask = attr_for_rts(conn, qp_attr);
+		mask = cm_id->lap_state == IB_CM_LAP_UNINIT ? attr_for_rts(conn, qp_attr) :
+							      attr_for_rearming(conn, qp_attr);
 	spin_unlock_irqrestore(&conn->lock, flags);
 	if (!mask)
 		return -EINVAL;

@@ -105,6 +105,8 @@ static enum ib_cm_rej_reason take_terms(struct cm_conn *conn, const struct cm_ma
 		conn->terms = (struct cm_terms){
 			.qp_type = req->qp_type,
 			.mtu = path->mtu,
+			.pkey = path->pkey,
+			.peer_response_time = req->remote_cm_response_timeout,
 			.remote_qpn = req->remote_qpn,
 			.sq_psn = req->starting_psn,
 			.data_dlid = be16_to_cpu(mad->req.primary.sender_lid),
@@ -327,6 +329,9 @@ static enum cm_input input_for(const struct cm_conn *conn, const struct cm_mad *
 			return CM_GOT_MRA_OF_REQ;
 		if (FIELD_GET(CM_SUBJECT, mad->mra.subject) == CM_SUBJECT_REP)
 			return CM_GOT_MRA_OF_REP;
+		if (FIELD_GET(CM_SUBJECT, mad->mra.subject) == CM_SUBJECT_OTHER &&
+		    mad->hdr.tid == conn->last_on_path.hdr.tid)
+			return CM_GOT_MRA_OF_LAP;
 		break;
 	case CM_REJ_ATTR_ID:
 		return be16_to_cpu(mad->rej.reason) == IB_CM_REJ_STALE_CONN ? CM_GOT_STALE_REJ :
@@ -337,8 +342,10 @@ static enum cm_input input_for(const struct cm_conn *conn, const struct cm_mad *
 		break;
 	case CM_DREP_ATTR_ID:
 		return CM_GOT_DREP;
-	case CM_LAP_ATTR_ID:
-		return CM_GOT_LAP;
+	case CM_APR_ATTR_ID:
+		if (mad->hdr.tid == conn->last_on_path.hdr.tid)
+			return CM_GOT_APR;
+		break;
 	case CM_SIDR_REP_ATTR_ID:
 		return CM_GOT_SIDR_REP;
 	}
@@ -401,9 +408,11 @@ static int dispatch(struct cm_device *dev, const struct cm_origin *origin, const
 			error = -EPERM;
 		else if (mad->hdr.attr_id == CM_REP_ATTR_ID)
 			error = receive_rep(conn, mad, &stale);
-		else
+		else if (mad->hdr.attr_id != CM_LAP_ATTR_ID)
 			error = receive_other(conn, mad);
 	}
+	if (error != -EPERM && mad->hdr.attr_id == CM_LAP_ATTR_ID)
+		error = cm_receive_lap(conn, mad);
 	cm_conn_put(conn);
 	end_stale(stale);
 	return error;

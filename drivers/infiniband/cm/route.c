@@ -5,7 +5,6 @@
 #include <rdma/ib_cache.h>
 
 #include "cm.h"
-#include "core/verbs/resolve.h"
 
 static const struct net *net_of_gid(const struct ib_gid_attr *entry)
 {
@@ -148,57 +147,23 @@ struct cm_route *cm_route_back(struct cm_device *dev, const struct cm_origin *or
 	return route;
 }
 
-static int set_link_address(struct ib_device *device, struct rdma_ah_attr *attr,
-			    struct sa_path_rec *path)
-{
-	u8 lmc;
-	int error;
-
-	if (sa_path_is_roce(path)) {
-		if (!path->roce.route_resolved)
-			return ibc_resolve_ah_attr(attr);
-		memcpy(attr->roce.dmac, path->roce.dmac, ETH_ALEN);
-		return 0;
-	}
-
-	error = ib_get_cached_lmc(device, attr->port_num, &lmc);
-	if (error)
-		return error;
-	rdma_ah_set_dlid(attr, be32_to_cpu(sa_path_get_dlid(path)));
-	rdma_ah_set_path_bits(attr, be32_to_cpu(sa_path_get_slid(path)) & (BIT(lmc) - 1));
-	return 0;
-}
-
-static struct cm_route *route_from(struct cm_device *dev, struct sa_path_rec *path,
+static struct cm_route *route_from(struct cm_device *dev, const struct sa_path_rec *given,
 				   const struct ib_gid_attr *sgid)
 {
-	struct rdma_ah_attr attr = {
-		.type = rdma_ah_find_type(dev->ibdev, sgid->port_num),
-		.port_num = sgid->port_num,
-		.sl = path->sl,
-		.static_rate = path->rate,
-	};
-	bool roce = attr.type == RDMA_AH_ATTR_TYPE_ROCE;
+	struct sa_path_rec path = *given;
+	struct rdma_ah_attr attr;
 	u16 pkey_index;
 	int error;
 
-	if (sgid->device != dev->ibdev || roce != sa_path_is_roce(path) ||
-	    ib_find_cached_pkey(dev->ibdev, sgid->port_num, be16_to_cpu(path->pkey), &pkey_index))
+	if (sgid->device != dev->ibdev ||
+	    ib_find_cached_pkey(dev->ibdev, sgid->port_num, be16_to_cpu(path.pkey), &pkey_index))
 		return ERR_PTR(-EINVAL);
 
-	if (roce || path->hop_limit) {
-		rdma_hold_gid_attr(sgid);
-		/* A path within a subnet has a hop limit of 0, which IP cannot send. */
-		rdma_move_grh_sgid_attr(&attr, &path->dgid, be32_to_cpu(path->flow_label),
-					path->hop_limit ?: IPV6_DEFAULT_HOPLIMIT,
-					path->traffic_class, sgid);
-	}
-	error = set_link_address(dev->ibdev, &attr, path);
-	if (error) {
-		rdma_destroy_ah_attr(&attr);
-		return ERR_PTR(error);
-	}
-	return create_route(dev, &attr, pkey_index, path->packet_life_time);
+	/* A path within a subnet has a hop limit of 0, which IP cannot send. */
+	if (sa_path_is_roce(&path) && !path.hop_limit)
+		path.hop_limit = IPV6_DEFAULT_HOPLIMIT;
+	error = ib_init_ah_attr_from_path(dev->ibdev, sgid->port_num, &path, &attr, sgid);
+	return error ? ERR_PTR(error) : create_route(dev, &attr, pkey_index, path.packet_life_time);
 }
 
 /* Without @sgid, the path's source GID is looked up in @net. */

@@ -27,6 +27,7 @@ static void begin(struct cm_conn *conn, __be64 service_id, struct cm_route *rout
 	swap(conn->alternate, routes[1]);
 	conn->active = true;
 	conn->id.remote_id = 0;
+	conn->id.lap_state = IB_CM_LAP_UNINIT;
 	conn->id.service_id = service_id;
 	conn->service_mask = cpu_to_be64(U64_MAX);
 	conn->terms = (struct cm_terms){};
@@ -47,6 +48,8 @@ static int start_connecting(struct cm_conn *conn, const struct ib_cm_req_param *
 	begin(conn, param->service_id, routes);
 	conn->terms.qp_type = param->qp_type;
 	conn->terms.mtu = param->primary_path->mtu;
+	conn->terms.pkey = param->primary_path->pkey;
+	conn->terms.peer_response_time = param->remote_cm_response_timeout;
 	conn->terms.local_qpn = param->qp_num;
 	conn->terms.rq_psn = be32_get_bits(mad->req.psn_sender_time, CM_NUMBER);
 	conn->terms.initiator_depth = param->initiator_depth;

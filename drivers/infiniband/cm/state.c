@@ -11,6 +11,8 @@
 #define IB_CM_NONE	CM_NO_EVENT
 #define RULE(input, states, next, event, answer) \
 	{ CM_##input, states, IB_CM_##next, IB_CM_##event, CM_ANSWER_##answer }
+#define LAP_RULE(input, states, next, event, answer) \
+	{ CM_##input, IN(ESTABLISHED), IB_CM_##next, IB_CM_##event, CM_ANSWER_##answer, states }
 
 #define CONNECTED	(CM_AWAITS_RTU | IN(ESTABLISHED))
 #define QUIET		(IN(IDLE) | IN(LISTEN) | IN(DREQ_SENT) | IN(TIMEWAIT) | IN(SIDR_REQ_SENT))
@@ -57,7 +59,17 @@ static const struct cm_rule cm_rules[] = {
 
 	/* Alternate paths. */
 	RULE(PATH_MIG,		IN(ESTABLISHED), SAME,		NONE,		NONE),
-	RULE(GOT_LAP,		CONNECTED,	SAME,		NONE,		APR_UNSUPPORTED),
+	LAP_RULE(SEND_LAP,	CM_LAP_AT_REST,	LAP_SENT,	NONE,		NONE),
+	LAP_RULE(GOT_MRA_OF_LAP, IN(LAP_SENT),	MRA_LAP_RCVD,	MRA_RECEIVED,	NONE),
+	LAP_RULE(TIMEOUT,	CM_AWAITS_APR,	LAP_IDLE,	LAP_ERROR,	NONE),
+	LAP_RULE(GOT_APR,	CM_AWAITS_APR,	LAP_IDLE,	APR_RECEIVED,	NONE),
+	LAP_RULE(GOT_LAP,	CM_LAP_AT_REST,	LAP_RCVD,	LAP_RECEIVED,	NONE),
+	LAP_RULE(GOT_LAP,	CM_AWAITS_APR,	SAME,		NONE,		APR_REJECT),
+	LAP_RULE(SEND_MRA,	IN(LAP_RCVD),	MRA_LAP_SENT,	NONE,		NONE),
+	LAP_RULE(HOLD_MRA,	IN(LAP_RCVD),	MRA_LAP_SENT,	NONE,		NONE),
+	LAP_RULE(SEND_APR,	CM_OWES_APR,	LAP_IDLE,	NONE,		NONE),
+	LAP_RULE(GOT_LAP_AGAIN,	IN(MRA_LAP_SENT) | IN(LAP_IDLE),
+						SAME,		NONE,		REPEAT),
 
 	/* Disconnection. Both ends may begin it at once. */
 	RULE(SEND_DREQ,		IN(ESTABLISHED), DREQ_SENT,	NONE,		NONE),
@@ -91,10 +103,11 @@ static const struct cm_rule cm_rules[] = {
 	RULE(ABANDON,		U32_MAX,	IDLE,		NONE,		NONE),
 };
 
-const struct cm_rule *cm_find_rule(enum ib_cm_state state, enum cm_input input)
+const struct cm_rule *cm_find_rule(const struct ib_cm_id *id, enum cm_input input)
 {
 	for (const struct cm_rule *rule = cm_rules; rule < cm_rules + ARRAY_SIZE(cm_rules); rule++)
-		if (rule->input == input && rule->states & BIT(state))
+		if (rule->input == input && rule->states & BIT(id->state) &&
+		    (!rule->lap_states || rule->lap_states & BIT(id->lap_state)))
 			return rule;
 	return NULL;
 }
@@ -102,7 +115,7 @@ const struct cm_rule *cm_find_rule(enum ib_cm_state state, enum cm_input input)
 bool cm_can_step(struct cm_conn *conn, enum cm_input input)
 {
 	lockdep_assert_held(&conn->lock);
-	return !conn->closed && cm_find_rule(conn->id.state, input);
+	return !conn->closed && cm_find_rule(&conn->id, input);
 }
 
 static u8 subject_in(enum ib_cm_state state)
@@ -117,12 +130,20 @@ static u8 subject_in(enum ib_cm_state state)
 /* Fills in what @mad says about the connection, in the state that it leaves. */
 static void stamp(struct cm_conn *conn, struct cm_mad *mad)
 {
+	__be32 receiver_qpn = be32_encode_bits(conn->terms.remote_qpn, CM_NUMBER);
+
 	mad->sender_id = conn->id.local_id;
 
 	switch (mad->hdr.attr_id) {
+	case CM_LAP_ATTR_ID:
+		mad->lap.receiver_qpn_time = receiver_qpn |
+					     be32_encode_bits(conn->terms.peer_response_time, CM_TIME);
+		mad->receiver_id = conn->id.remote_id;
+		conn->tid = cpu_to_be64(get_random_u64());
+		break;
 	case CM_DREQ_ATTR_ID:
 		mad->receiver_id = conn->id.remote_id;
-		mad->dreq.receiver_qpn = be32_encode_bits(conn->terms.remote_qpn, CM_NUMBER);
+		mad->dreq.receiver_qpn = receiver_qpn;
 		fallthrough;
 	case CM_REQ_ATTR_ID:
 	case CM_SIDR_REQ_ATTR_ID:
@@ -148,15 +169,22 @@ static void stamp(struct cm_conn *conn, struct cm_mad *mad)
 	mad->hdr.tid = conn->tid;
 }
 
-static void repeat_last(struct cm_conn *conn)
+/* The peer may still be missing the RTU while a LAP is under way. */
+static struct cm_mad *last_message(struct cm_conn *conn, const struct cm_rule *rule)
+{
+	return rule->lap_states ? &conn->last_on_path : &conn->last;
+}
+
+static void repeat_last(struct cm_conn *conn, const struct cm_rule *rule)
 {
 	cm_count(conn->dev, IBC_CM_TX_REPEATED);
-	cm_route_send(conn->route, &conn->last);
+	cm_route_send(conn->route, last_message(conn, rule));
 }
 
 /* @cause is the peer's message, if that is what we answer. */
-static void send_answer(struct cm_conn *conn, enum cm_answer answer, const struct cm_mad *cause)
+static void send_answer(struct cm_conn *conn, const struct cm_rule *rule, const struct cm_mad *cause)
 {
+	enum cm_answer answer = rule->answer;
 	const __be64 *guid = &conn->id.device->node_guid;
 	struct cm_mad mad;
 
@@ -168,7 +196,7 @@ static void send_answer(struct cm_conn *conn, enum cm_answer answer, const struc
 	case CM_ANSWER_NONE:
 		return;
 	case CM_ANSWER_REPEAT:
-		repeat_last(conn);
+		repeat_last(conn, rule);
 		return;
 	case CM_ANSWER_REJ_CONSUMER:
 		cm_encode_rej(&mad, IB_CM_REJ_CONSUMER_DEFINED, NULL, 0, NULL, 0);
@@ -186,9 +214,8 @@ static void send_answer(struct cm_conn *conn, enum cm_answer answer, const struc
 	case CM_ANSWER_DREP:
 		cm_encode(&mad, CM_DREP_ATTR_ID, NULL, 0);
 		break;
-	case CM_ANSWER_APR_UNSUPPORTED:
-		cm_encode(&mad, CM_APR_ATTR_ID, NULL, 0);
-		mad.apr.status = IB_CM_APR_UNSUPPORTED;
+	case CM_ANSWER_APR_REJECT:
+		cm_encode_apr(&mad, IB_CM_APR_REJECT, NULL, 0, NULL, 0);
 		break;
 	case CM_ANSWER_SIDR_REJECT:
 		cm_encode(&mad, CM_SIDR_REP_ATTR_ID, NULL, 0);
@@ -274,6 +301,25 @@ static void enter_state(struct cm_conn *conn, enum ib_cm_state state, const stru
 		cm_name_drop(conn, CM_NAME_LOCAL_QP);
 }
 
+/* @mad is the message that was sent or received, if any. */
+static void enter_lap_state(struct cm_conn *conn, enum ib_cm_lap_state state,
+			    const struct cm_mad *mad)
+{
+	conn->id.lap_state = state;
+	if (state == IB_CM_LAP_SENT)
+		start_timer(conn, conn->response_time, conn->max_retries);
+	else if (state == IB_CM_MRA_LAP_RCVD)
+		start_timer(conn, service_time(mad) + round_trip(conn), conn->retries_left);
+	if (state != IB_CM_LAP_IDLE)
+		return;
+
+	cancel_delayed_work(&conn->timer);
+	if (mad && mad->apr.status == IB_CM_APR_SUCCESS)
+		swap(conn->alternate, conn->proposed);
+	cm_route_put(conn->proposed);
+	conn->proposed = NULL;
+}
+
 /**
  * cm_step() - feed one input to a connection
  * @conn: locked
@@ -287,7 +333,8 @@ static void enter_state(struct cm_conn *conn, enum ib_cm_state state, const stru
 int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad)
 {
 	const struct cm_mad *received = input >= CM_NEW_REQ ? mad : NULL;
-	const struct cm_rule *rule = cm_find_rule(conn->id.state, input);
+	const struct cm_rule *rule = cm_find_rule(&conn->id, input);
+	bool stays = rule && (rule->next == CM_SAME_STATE || rule->lap_states);
 
 	lockdep_assert_held(&conn->lock);
 	if (!rule || conn->closed) {
@@ -310,15 +357,19 @@ int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad)
 	}
 
 	if (mad && !received) {
-		conn->last = *mad;
-		stamp(conn, &conn->last);
+		struct cm_mad *last = last_message(conn, rule);
+
+		*last = *mad;
+		stamp(conn, last);
 		if (input != CM_HOLD_MRA)
-			cm_route_send(conn->route, &conn->last);
+			cm_route_send(conn->route, last);
 	}
-	send_answer(conn, rule->answer, received);
-	trace_ib_cm_step(conn, input, rule->next == CM_SAME_STATE ? conn->id.state : rule->next);
-	if (rule->next != CM_SAME_STATE)
+	send_answer(conn, rule, received);
+	trace_ib_cm_step(conn, input, stays ? conn->id.state : rule->next);
+	if (!stays)
 		enter_state(conn, rule->next, received);
+	else if (rule->next != CM_SAME_STATE)
+		enter_lap_state(conn, rule->next, mad);
 	return 0;
 }
 
@@ -332,7 +383,7 @@ static void run_timer(struct cm_conn *conn)
 	if (time_before(now, conn->deadline)) {
 		mod_delayed_work(cm_event_wq, &conn->timer, conn->deadline - now);
 	} else if (conn->retries_left) {
-		repeat_last(conn);
+		repeat_last(conn, cm_find_rule(&conn->id, CM_TIMEOUT));
 		start_timer(conn, conn->period, conn->retries_left - 1);
 	} else if (cm_step(conn, CM_TIMEOUT, NULL)) {
 		/* No memory for the event. */

@@ -18,6 +18,8 @@ enum cm_input {
 	CM_SEND_DREP,
 	CM_SEND_SIDR_REQ,
 	CM_SEND_SIDR_REP,
+	CM_SEND_LAP,
+	CM_SEND_APR,
 	CM_COMM_EST,
 	CM_PATH_MIG,
 	CM_CLOSE,
@@ -42,6 +44,9 @@ enum cm_input {
 	CM_GOT_DREQ,
 	CM_GOT_DREP,
 	CM_GOT_LAP,
+	CM_GOT_LAP_AGAIN,
+	CM_GOT_MRA_OF_LAP,
+	CM_GOT_APR,
 	CM_GOT_SIDR_REP,
 
 	/* The last retry, or the time wait, is over. */
@@ -58,7 +63,7 @@ enum cm_answer {
 	CM_ANSWER_REJ_TIMEOUT,
 	CM_ANSWER_DREQ,
 	CM_ANSWER_DREP,
-	CM_ANSWER_APR_UNSUPPORTED,
+	CM_ANSWER_APR_REJECT,
 	CM_ANSWER_SIDR_REJECT,
 };
 
@@ -72,6 +77,11 @@ enum cm_answer {
 #define CM_AWAITS_RTU	(CM_IN(REP_SENT) | CM_IN(MRA_REP_RCVD))
 #define CM_OWES_RTU	(CM_IN(REP_RCVD) | CM_IN(MRA_REP_SENT))
 
+/* An established connection has a second state, for the loading of an alternate path. */
+#define CM_LAP_AT_REST	(CM_IN(LAP_UNINIT) | CM_IN(LAP_IDLE))
+#define CM_AWAITS_APR	(CM_IN(LAP_SENT) | CM_IN(MRA_LAP_RCVD))
+#define CM_OWES_APR	(CM_IN(LAP_RCVD) | CM_IN(MRA_LAP_SENT))
+
 /* Each pause is four times the last. */
 #define CM_FIRST_STALE_PAUSE_MS	10
 #define CM_LAST_STALE_PAUSE_MS	2560
@@ -83,10 +93,12 @@ struct cm_rule {
 	s8 next;
 	s8 event;
 	enum cm_answer answer;
+	/* If not 0, the LAP states in which it applies, and @next is a LAP state too. */
+	u8 lap_states;
 };
 
 /* Null if the input is not allowed. */
-const struct cm_rule *cm_find_rule(enum ib_cm_state state, enum cm_input input);
+const struct cm_rule *cm_find_rule(const struct ib_cm_id *id, enum cm_input input);
 bool cm_can_step(struct cm_conn *conn, enum cm_input input);
 int cm_step(struct cm_conn *conn, enum cm_input input, const struct cm_mad *mad);
 bool cm_repeat_soon(struct cm_conn *conn);

@@ -7,6 +7,10 @@
 #include <rdma/ib_cm.h>
 #include <rdma/ib_user_sa.h>
 
+/* The service ids of rdma_cm's port space for IPoIB. */
+#define IBC_IPOIB_SERVICES	cpu_to_be64(0x20000)
+#define IBC_IPOIB_SERVICES_MASK	cpu_to_be64(~0xffffULL)
+
 /**
  * struct ibc_cm_user - the process behind an id; a listener's requests inherit it
  * @net: the id hears only requests to addresses of this namespace, which the
@@ -44,6 +48,14 @@ void ibc_cm_set_user(struct ib_cm_id *id, const struct ibc_cm_user *user);
 void ibc_cm_outlast_stale(struct ib_cm_id *id);
 /* In a handler: the way to the peer, to be released with rdma_destroy_ah_attr(). */
 void ibc_cm_query_route(struct ib_cm_id *id, struct rdma_ah_attr *attr);
+
+/*
+ * Propose an alternate path, which sleeps, and answer a proposal. From either on,
+ * ib_cm_init_qp_attr() for the RTS state gives what loads that path into the QP.
+ */
+int ibc_cm_send_lap(struct ib_cm_id *id, struct sa_path_rec *path, const void *data, u8 length);
+int ibc_cm_send_apr(struct ib_cm_id *id, enum ib_cm_apr_status status, const void *info,
+		    u8 info_length, const void *data, u8 length);
 
 /* Listens on every id that equals @service_id in the bits of @service_mask. */
 int ibc_cm_listen_masked(struct ib_cm_id *id, __be64 service_id, __be64 service_mask);

@@ -44,6 +44,8 @@ static size_t private_data_size(__be16 attribute)
 		return IB_CM_REJ_PRIVATE_DATA_SIZE;
 	case CM_DREQ_ATTR_ID:
 		return IB_CM_DREQ_PRIVATE_DATA_SIZE;
+	case CM_LAP_ATTR_ID:
+		return IB_CM_LAP_PRIVATE_DATA_SIZE;
 	case CM_SIDR_REQ_ATTR_ID:
 		return IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE;
 	case CM_SIDR_REP_ATTR_ID:
@@ -203,6 +205,37 @@ int cm_encode_rej(struct cm_mad *mad, enum ib_cm_rej_reason reason, const void *
 	return 0;
 }
 
+int cm_encode_lap(struct cm_mad *mad, const struct ib_device *device, struct sa_path_rec *path,
+		  const void *data, u8 length)
+{
+	struct cm_wire_lap *lap = &mad->lap;
+	struct cm_wire_path wire;
+
+	if (cm_encode(mad, CM_LAP_ATTR_ID, data, length))
+		return -EINVAL;
+	encode_path(&wire, path, device->attrs.local_ca_ack_delay);
+	memcpy(lap->ends, &wire.ends, sizeof(lap->ends));
+	lap->flow_class = be32_replace_bits(wire.flow_rate, wire.traffic_class, CM_LAST_BYTE);
+	lap->hop_limit = wire.hop_limit;
+	lap->rate = be32_get_bits(wire.flow_rate, CM_PATH_RATE);
+	lap->sl_local = wire.sl_local;
+	lap->ack_timeout = wire.ack_timeout;
+	return 0;
+}
+
+int cm_encode_apr(struct cm_mad *mad, enum ib_cm_apr_status status, const void *info,
+		  u8 info_length, const void *data, u8 length)
+{
+	int stored = cm_encode(mad, CM_APR_ATTR_ID, data, length) ?:
+		     put_bytes(mad->apr.info, sizeof(mad->apr.info), info, info_length);
+
+	if (stored < 0)
+		return stored;
+	mad->apr.info_length = stored;
+	mad->apr.status = status;
+	return 0;
+}
+
 int cm_encode_sidr_req(struct cm_mad *mad, const struct ib_cm_sidr_req_param *param)
 {
 	if (!param->path ||
@@ -232,22 +265,19 @@ int cm_encode_sidr_rep(struct cm_mad *mad, const struct ib_cm_sidr_rep_param *pa
 	return 0;
 }
 
-static void decode_path(const struct cm_wire_req *req, const struct cm_wire_path *wire,
-			enum sa_path_rec_type type, struct sa_path_rec *path)
+static void decode_path(const struct cm_wire_path *wire, enum sa_path_rec_type type,
+			struct sa_path_rec *path)
 {
 	u8 ack_timeout = FIELD_GET(CM_TIME, wire->ack_timeout);
 
 	*path = (struct sa_path_rec){
 		.rec_type = type,
-		.service_id = req->service_id,
 		.flow_label = cpu_to_be32(be32_get_bits(wire->flow_rate, CM_PATH_FLOW_LABEL)),
 		.hop_limit = wire->hop_limit,
 		.traffic_class = wire->traffic_class,
 		.reversible = 1,
-		.pkey = req->pkey,
 		.sl = FIELD_GET(CM_PATH_SL, wire->sl_local),
 		.mtu_selector = IB_SA_EQ,
-		.mtu = FIELD_GET(CM_REQ_MTU, req->mtu_rnr),
 		.rate_selector = IB_SA_EQ,
 		.rate = be32_get_bits(wire->flow_rate, CM_PATH_RATE),
 		.packet_life_time_selector = IB_SA_EQ,
@@ -258,6 +288,30 @@ static void decode_path(const struct cm_wire_req *req, const struct cm_wire_path
 	memcpy(&path->dgid, wire->sender_gid, sizeof(path->dgid));
 	sa_path_set_slid(path, be16_to_cpu(wire->receiver_lid));
 	sa_path_set_dlid(path, be16_to_cpu(wire->sender_lid));
+}
+
+static void decode_req_path(const struct cm_wire_req *req, const struct cm_wire_path *wire,
+			    enum sa_path_rec_type type, struct sa_path_rec *path)
+{
+	decode_path(wire, type, path);
+	path->service_id = req->service_id;
+	path->pkey = req->pkey;
+	path->mtu = FIELD_GET(CM_REQ_MTU, req->mtu_rnr);
+}
+
+void cm_decode_lap(const struct cm_mad *mad, struct sa_path_rec *path)
+{
+	const struct cm_wire_lap *lap = &mad->lap;
+	struct cm_wire_path wire = {
+		.flow_rate = be32_replace_bits(lap->flow_class, lap->rate & CM_PATH_RATE, CM_LAST_BYTE),
+		.traffic_class = be32_get_bits(lap->flow_class, CM_LAST_BYTE),
+		.hop_limit = lap->hop_limit,
+		.sl_local = lap->sl_local,
+		.ack_timeout = lap->ack_timeout,
+	};
+
+	memcpy(&wire.ends, lap->ends, sizeof(lap->ends));
+	decode_path(&wire, SA_PATH_REC_TYPE_IB, path);
 }
 
 /* IB_QPT_MAX stands for a transport that we do not know. */
@@ -298,10 +352,10 @@ void cm_decode_req(const struct cm_mad *mad, struct ib_cm_req_event_param *param
 		.ece.vendor_id = be32_get_bits(mad->req_vendor, CM_REQ_VENDOR),
 		.ece.attr_mod = be32_to_cpu(mad->hdr.attr_mod),
 	};
-	decode_path(req, &req->primary, type, &paths[0]);
+	decode_req_path(req, &req->primary, type, &paths[0]);
 	if (req->alternate.sender_lid ||
 	    memchr_inv(req->alternate.sender_gid, 0, sizeof(req->alternate.sender_gid))) {
-		decode_path(req, &req->alternate, type, &paths[1]);
+		decode_req_path(req, &req->alternate, type, &paths[1]);
 		param->alternate_path = &paths[1];
 	}
 }
@@ -348,6 +402,13 @@ void cm_decode_event(struct cm_mad *mad, struct ib_cm_event *event)
 			.ari = mad->rej.ari,
 			.ari_length = min_t(u8, FIELD_GET(CM_REJ_ARI_LENGTH, mad->rej.ari_length),
 					    sizeof(mad->rej.ari)),
+		};
+		break;
+	case CM_APR_ATTR_ID:
+		event->param.apr_rcvd = (struct ib_cm_apr_event_param){
+			.ap_status = mad->apr.status,
+			.apr_info = mad->apr.info,
+			.info_len = min_t(u8, mad->apr.info_length, sizeof(mad->apr.info)),
 		};
 		break;
 	case CM_SIDR_REQ_ATTR_ID:

@@ -23,10 +23,12 @@ enum cm_subject {
 };
 
 struct cm_wire_path {
-	__be16 sender_lid;
-	__be16 receiver_lid;
-	u8 sender_gid[16];
-	u8 receiver_gid[16];
+	struct_group_attr(ends, __packed,
+		__be16 sender_lid;
+		__be16 receiver_lid;
+		u8 sender_gid[16];
+		u8 receiver_gid[16];
+	);
 	__be32 flow_rate;
 #define CM_PATH_FLOW_LABEL	GENMASK(31, 12)
 #define CM_PATH_RATE		GENMASK(5, 0)
@@ -96,9 +98,24 @@ struct cm_wire_dreq {
 	__be32 receiver_qpn;
 } __packed;
 
+/* Its path has the fields of a REQ's, but the last six in another order. */
+struct cm_wire_lap {
+	__be32 reserved1;
+	__be32 receiver_qpn_time;
+	__be32 reserved2;
+	u8 ends[sizeof_field(struct cm_wire_path, ends)];
+	__be32 flow_class;
+	u8 hop_limit;
+	u8 rate;
+	u8 sl_local;
+	u8 ack_timeout;
+} __packed;
+
 struct cm_wire_apr {
 	u8 info_length;
 	u8 status;
+	__be16 reserved;
+	u8 info[IB_CM_APR_INFO_LENGTH];
 } __packed;
 
 struct cm_wire_sidr_req {
@@ -134,6 +151,7 @@ struct cm_mad {
 		struct cm_wire_mra mra;
 		struct cm_wire_rej rej;
 		struct cm_wire_dreq dreq;
+		struct cm_wire_lap lap;
 		struct cm_wire_apr apr;
 		struct cm_wire_sidr_req sidr_req;
 		struct cm_wire_sidr_rep sidr_rep;
@@ -157,6 +175,10 @@ int cm_encode_rep(struct cm_mad *mad, const struct ib_device *device, bool xrc,
 		  const struct ib_cm_rep_param *param);
 int cm_encode_rej(struct cm_mad *mad, enum ib_cm_rej_reason reason, const void *ari, u8 ari_length,
 		  const void *data, u8 length);
+int cm_encode_lap(struct cm_mad *mad, const struct ib_device *device, struct sa_path_rec *path,
+		  const void *data, u8 length);
+int cm_encode_apr(struct cm_mad *mad, enum ib_cm_apr_status status, const void *info,
+		  u8 info_length, const void *data, u8 length);
 int cm_encode_sidr_req(struct cm_mad *mad, const struct ib_cm_sidr_req_param *param);
 int cm_encode_sidr_rep(struct cm_mad *mad, const struct ib_cm_sidr_rep_param *param);
 
@@ -164,7 +186,9 @@ int cm_encode_sidr_rep(struct cm_mad *mad, const struct ib_cm_sidr_rep_param *pa
 void cm_decode_req(const struct cm_mad *mad, struct ib_cm_req_event_param *param,
 		   struct sa_path_rec paths[2], enum sa_path_rec_type type);
 void cm_decode_rep(const struct cm_mad *mad, struct ib_cm_rep_event_param *param);
-/* The private data, and the parameters of all but a REQ. @event points into @mad. */
+/* Leaves the partition and the MTU, which are the connection's. */
+void cm_decode_lap(const struct cm_mad *mad, struct sa_path_rec *path);
+/* The private data, and the parameters of all but a REQ and a LAP. @event points into @mad. */
 void cm_decode_event(struct cm_mad *mad, struct ib_cm_event *event);
 
 #endif

@@ -42,6 +42,8 @@ struct cma_host cma_addr_host(const struct sockaddr *addr)
 	} else {
 		memcpy(&host.gid, &any->ib.sib_addr, sizeof(host.gid));
 		host.scope = any->ib.sib_scope_id;
+		host.is_gid = true;
+		host.pkey = be16_to_cpu(any->ib.sib_pkey);
 	}
 	if (!cma_gid_is_link_local(&host.gid))
 		host.scope = 0;

@@ -5,7 +5,7 @@
 
 #include "user.h"
 
-/* The service ids of all port spaces that RoCE has. */
+/* The service ids of all port spaces but IPoIB's. */
 #define CMA_SERVICES		cpu_to_be64(0x1000000)
 #define CMA_SERVICES_MASK	cpu_to_be64(~0xffffffULL)
 
@@ -25,6 +25,9 @@ struct cma_host {
 	union ib_gid gid;
 	/* The interface of a link-local address, or 0. */
 	int scope;
+	/* Of AF_IB, which names a partition too, or 0. */
+	bool is_gid;
+	u16 pkey;
 };
 
 static inline const struct in6_addr *cma_in6(const union ib_gid *gid)

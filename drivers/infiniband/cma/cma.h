@@ -29,6 +29,7 @@
 
 #include "address.h"
 #include "cm/user.h"
+#include "compat/sa.h"
 #include "core/resource.h"
 #include "ports.h"
 
@@ -37,28 +38,47 @@
 struct cma_id;
 struct cma_port;
 
+/* A REQ or a SIDR_REQ. */
+struct cma_request {
+	struct cma_port *port;
+	struct cma_port_key key;
+	enum ib_qp_type qp_type;
+	/* The way back, and its two ends as far as they are known. */
+	struct rdma_ah_attr back;
+	union ib_gid gid;
+	union ib_gid peer_gid;
+	u16 pkey;
+	/* Where it is meant for. Holds its GID's entry, but not its namespace. */
+	struct rdma_dev_addr own;
+
+	const struct cma_header *header;
+	/* What the header says; AF_UNSPEC if there is none, or it is not true. */
+	sa_family_t family;
+	union ib_gid ip;
+	union ib_gid peer_ip;
+};
+
 /**
  * struct cma_link - what differs between link layers. The id is locked.
- * @find_source: returns a reference to the entry of @host in @net, or of any
- *	address there if @host is null; or null
- * @describe: fills in what @addr says about the source, from @entry. Sets @addr->net
- *	to the namespace that the entry belongs to, with no reference.
- * @find_peer: completes the id's dev_addr for its peer's GID. It does not wait, but
- *	fails with -EAGAIN and names the neighbour that it needs.
- * @find_path: fills in the id's primary path
+ * @find_source: whether the port has @host in @net, or any address there if @host is null.
+ *	If so, @addr describes the source and holds its GID's entry.
+ * @find_recipient: likewise fills in @request->own, and judges the request's header
+ * @find_peer: given the peer's address as its GID, finds the true one and completes the
+ *	id's dev_addr. It does not wait, but fails with -EAGAIN and names the neighbour
+ *	that it needs.
+ * @find_path: fills in the id's primary path and its outcome, now or later with a kick
  * @adopt_path: completes a primary path that the owner gave, or refuses it
- * @join: fills in @attr, which borrows the id's reference to the source GID
+ * @join: calls cma_group_settle(), now or later with a kick
  * @leave: undoes @join
  */
 struct cma_link {
-	const struct ib_gid_attr *(*find_source)(const struct cma_port *port, const struct net *net,
-						 const struct cma_host *host);
-	int (*describe)(const struct ib_gid_attr *entry, struct rdma_dev_addr *addr);
+	bool (*find_source)(const struct cma_port *port, const struct net *net,
+			    const struct cma_host *host, struct rdma_dev_addr *addr);
+	bool (*find_recipient)(struct cma_request *request);
 	int (*find_peer)(struct cma_id *id, const void **neighbour);
-	int (*find_path)(struct cma_id *id, struct sa_path_rec *path);
+	int (*find_path)(struct cma_id *id, unsigned long timeout_ms);
 	int (*adopt_path)(struct cma_id *id, struct sa_path_rec *path);
-	int (*join)(struct cma_id *id, struct ibc_cma_group *group, const struct sockaddr *addr,
-		    struct rdma_ah_attr *attr);
+	int (*join)(struct cma_id *id, struct ibc_cma_group *group, const struct sockaddr *addr);
 	void (*leave)(struct ibc_cma_group *group);
 };
 
@@ -74,8 +94,9 @@ struct cma_port {
 
 struct cma_device {
 	struct ib_device *ibdev;
-	/* Hears the requests for all ports of all port spaces. */
+	/* Between them they hear the requests for all ports of all port spaces. */
 	struct ib_cm_id *listener;
+	struct ib_cm_id *ipoib_listener;
 	/* Under cma_devices_lock, like the two that follow. */
 	struct list_head entry;
 	struct list_head ids;
@@ -116,6 +137,10 @@ struct cma_id {
 	struct cma_port *port;
 	struct ib_cm_id *cm_id;
 	struct list_head groups;
+	/* Those with news for the owner, under a lock of their own. */
+	struct list_head group_news;
+	/* The address that it was attached by. On Ethernet that is its GID too. */
+	union ib_gid ip;
 	union ib_gid gid;
 	union ib_gid peer_gid;
 	struct sa_path_rec paths[2];
@@ -123,6 +148,8 @@ struct cma_id {
 	/* Of the query that is running: 0, an error, or -EAGAIN until it is known. */
 	int outcome;
 	struct timer_list timer;
+	struct ib_sa_query *query;
+	int query_id;
 	/* Under the lock of those who wait for a neighbour. */
 	struct hlist_node waiter;
 	const void *neighbour;
@@ -183,14 +210,15 @@ int cma_report(struct cma_id *id, struct rdma_cm_event *event);
 int cma_deliver(struct cma_id *id);
 void cma_deliver_work(struct work_struct *work);
 void cma_kick(struct cma_id *id);
-void cma_unlock_and_announce(struct cma_id *id);
+int cma_end_call(struct cma_id *id, int error);
 
 /* device.c */
 extern struct mutex cma_devices_lock;
 extern struct list_head cma_devices;
 
 int cma_attach(struct cma_id *id, const struct cma_host *host);
-int cma_attach_to(struct cma_id *id, struct cma_port *port, const struct ib_gid_attr *entry);
+int cma_attach_in_subnet(struct cma_id *id, const struct cma_host *peer);
+int cma_attach_to(struct cma_id *id, struct cma_port *port, const struct rdma_dev_addr *addr);
 void cma_detach(struct cma_id *id);
 int cma_devices_init(void);
 void cma_devices_exit(void);
@@ -216,6 +244,8 @@ int cma_neighbours_init(void);
 void cma_neighbours_exit(void);
 
 /* listen.c */
+bool cma_request_names(const struct cma_request *request, const union ib_gid *ip,
+		       const union ib_gid *gid);
 int cma_handle_request(struct ib_cm_id *cm_id, const struct ib_cm_event *cm_event);
 
 /* connect.c */
@@ -228,6 +258,9 @@ int cma_qp_connect(struct cma_id *id, const struct rdma_conn_param *param);
 int cma_qp_break(struct cma_id *id);
 
 /* multicast.c */
+/* Leaves news for the owner. Of @ud it takes the Q_Key and the address. */
+void cma_group_settle(struct ibc_cma_group *group, int status, const struct rdma_ud_param *ud);
+bool cma_take_group_news(struct cma_id *id, struct rdma_cm_event *event);
 void cma_leave_groups(struct cma_id *id);
 
 /* configfs.c */
@@ -238,6 +271,16 @@ void cma_configfs_exit(void);
 static inline int cma_configfs_init(void) { return 0; }
 static inline void cma_configfs_exit(void) {}
 #endif
+
+/* infiniband.c */
+extern const struct cma_link cma_infiniband_link;
+extern struct ib_sa_client cma_sa_client;
+int cma_get_qkey(struct cma_id *id, u32 *qkey);
+
+/* ipoib.c. Describes in @addr each interface that has @host, until one @suits. */
+bool cma_ipoib_find(const struct cma_host *host, struct rdma_dev_addr *addr,
+		    bool (*suits)(struct rdma_dev_addr *addr, void *context), void *context);
+void cma_ipoib_track(struct net_device *ndev, unsigned long event);
 
 /* roce.c */
 extern const struct cma_link cma_roce_link;

@@ -123,12 +123,14 @@ static int send_sidr_rep(struct cma_id *id, const struct rdma_conn_param *param)
 	struct ib_cm_sidr_rep_param rep = {
 		.status = IB_SIDR_SUCCESS,
 		.qp_num = id->qp_num,
-		.qkey = RDMA_UDP_QKEY,
 		.ece = id->ece,
 	};
+	int error = cma_get_qkey(id, &rep.qkey);
 
+	if (error)
+		return error;
 	if (param) {
-		rep.qkey = param->qkey ?: RDMA_UDP_QKEY;
+		rep.qkey = param->qkey ?: rep.qkey;
 		rep.private_data = param->private_data;
 		rep.private_data_len = param->private_data_len;
 	}
@@ -316,6 +318,9 @@ static bool translate(struct cma_id *id, const struct ib_cm_event *from,
 	case IB_CM_TIMEWAIT_EXIT:
 		event->event = RDMA_CM_EVENT_TIMEWAIT_EXIT;
 		return true;
+	case IB_CM_LAP_RECEIVED:
+		ibc_cm_send_apr(id->cm_id, IB_CM_APR_UNSUPPORTED, NULL, 0, NULL, 0);
+		return false;
 	default:
 		return false;
 	}

@@ -10,25 +10,23 @@ LIST_HEAD(cma_devices);
 
 static struct ib_client cma_client;
 
-static int attach_locked(struct cma_id *id, struct cma_port *port, const struct ib_gid_attr *entry)
+static int attach_locked(struct cma_id *id, struct cma_port *port, const struct rdma_dev_addr *addr)
 {
-	struct rdma_dev_addr addr = {};
 	struct cma_device *dev = port->dev;
-	int error = port->link->describe(entry, &addr);
 
 	lockdep_assert_held(&id->lock);
 	lockdep_assert_held(&cma_devices_lock);
-	if (error || addr.net != cma_net(id))
+	if (addr->net != cma_net(id))
 		return -ENODEV;
 	/* That space's Q_Key comes from a broadcast group, which only InfiniBand has. */
-	if (id->public.ps == RDMA_PS_IPOIB && addr.dev_type != ARPHRD_INFINIBAND)
+	if (id->public.ps == RDMA_PS_IPOIB && addr->dev_type != ARPHRD_INFINIBAND)
 		return -EINVAL;
 
-	rdma_hold_gid_attr(entry);
-	addr.sgid_attr = entry;
-	addr.transport = rdma_node_get_transport(dev->ibdev->node_type);
-	*cma_dev_addr(id) = addr;
-	id->gid = entry->gid;
+	rdma_hold_gid_attr(addr->sgid_attr);
+	*cma_dev_addr(id) = *addr;
+	cma_dev_addr(id)->transport = rdma_node_get_transport(dev->ibdev->node_type);
+	id->gid = addr->sgid_attr->gid;
+	id->ip = id->gid;
 	id->port = port;
 	id->public.device = dev->ibdev;
 	id->public.port_num = port->number;
@@ -39,30 +37,42 @@ static int attach_locked(struct cma_id *id, struct cma_port *port, const struct 
 }
 
 /* For the id of a request. Removal waits for requests before it looks for ids. */
-int cma_attach_to(struct cma_id *id, struct cma_port *port, const struct ib_gid_attr *entry)
+int cma_attach_to(struct cma_id *id, struct cma_port *port, const struct rdma_dev_addr *addr)
 {
 	guard(mutex)(&cma_devices_lock);
-	return attach_locked(id, port, entry);
+	return attach_locked(id, port, addr);
 }
 
-static const struct ib_gid_attr *find_source(const struct cma_port *port, const struct net *net,
-					     const struct cma_host *host)
+static bool is_active(const struct cma_port *port)
 {
-	struct ib_device *ibdev = port->dev->ibdev;
 	enum ib_port_state state;
 
-	if (!port->link || !rdma_dev_access_netns(ibdev, net))
-		return NULL;
-	if (!host && (ib_get_cached_port_state(ibdev, port->number, &state) ||
-		      state != IB_PORT_ACTIVE))
-		return NULL;
-	return port->link->find_source(port, net, host);
+	return !ib_get_cached_port_state(port->dev->ibdev, port->number, &state) &&
+	       state == IB_PORT_ACTIVE;
 }
 
-/* Attaches to the port that has @host, or to any active one if that is null. */
-int cma_attach(struct cma_id *id, const struct cma_host *host)
+static bool has_host(const struct cma_port *port, const struct net *net,
+		     const struct cma_host *host, struct rdma_dev_addr *addr)
 {
-	const struct ib_gid_attr *entry;
+	return (host || is_active(port)) && port->link->find_source(port, net, host, addr);
+}
+
+static bool shares_subnet(const struct cma_port *port, const struct net *net,
+			  const struct cma_host *peer, struct rdma_dev_addr *addr)
+{
+	struct cma_host own = *peer;
+
+	return peer->is_gid && port->link == &cma_infiniband_link && is_active(port) &&
+	       !rdma_query_gid(port->dev->ibdev, port->number, 0, &own.gid) &&
+	       own.gid.global.subnet_prefix == peer->gid.global.subnet_prefix &&
+	       port->link->find_source(port, net, &own, addr);
+}
+
+static int attach_first(struct cma_id *id, const struct cma_host *host,
+			bool (*suits)(const struct cma_port *port, const struct net *net,
+				      const struct cma_host *host, struct rdma_dev_addr *addr))
+{
+	struct rdma_dev_addr addr;
 	struct cma_device *dev;
 	u32 number;
 	int error;
@@ -70,15 +80,33 @@ int cma_attach(struct cma_id *id, const struct cma_host *host)
 	guard(mutex)(&cma_devices_lock);
 	list_for_each_entry(dev, &cma_devices, entry) {
 		rdma_for_each_port(dev->ibdev, number) {
-			entry = find_source(&dev->ports[number], cma_net(id), host);
-			if (!entry)
+			struct cma_port *port = &dev->ports[number];
+
+			if (!port->link || !rdma_dev_access_netns(dev->ibdev, cma_net(id)) ||
+			    !suits(port, cma_net(id), host, &addr))
 				continue;
-			error = attach_locked(id, &dev->ports[number], entry);
-			rdma_put_gid_attr(entry);
+			error = attach_locked(id, port, &addr);
+			rdma_put_gid_attr(addr.sgid_attr);
 			return error;
 		}
 	}
 	return -ENODEV;
+}
+
+/* Attaches to the port that has @host, or to any active one if that is null. */
+int cma_attach(struct cma_id *id, const struct cma_host *host)
+{
+	int error = attach_first(id, host, has_host);
+
+	if (!error && host)
+		id->ip = host->gid;
+	return error;
+}
+
+/* Attaches to an InfiniBand port whose GID has the prefix of the peer's. */
+int cma_attach_in_subnet(struct cma_id *id, const struct cma_host *peer)
+{
+	return attach_first(id, peer, shares_subnet);
 }
 
 static void put_device_locked(struct cma_device *dev)
@@ -145,6 +173,14 @@ static struct cma_id *take_id(struct cma_device *dev)
 	return id;
 }
 
+static void stop_listening(struct cma_device *dev)
+{
+	if (dev->ipoib_listener)
+		ib_destroy_cm_id(dev->ipoib_listener);
+	if (dev->listener)
+		ib_destroy_cm_id(dev->listener);
+}
+
 static void cma_remove_device(struct ib_device *ibdev, void *data)
 {
 	struct cma_device *dev = data;
@@ -154,7 +190,7 @@ static void cma_remove_device(struct ib_device *ibdev, void *data)
 		list_del(&dev->entry);
 		cma_unlist_listeners(ibdev);
 	}
-	ib_destroy_cm_id(dev->listener);
+	stop_listening(dev);
 
 	while ((id = take_id(dev))) {
 		report_removal(id, dev);
@@ -174,24 +210,34 @@ static bool init_port(struct cma_device *dev, u32 number)
 
 	port->dev = dev;
 	port->number = number;
-	if (!rdma_cap_ib_cm(dev->ibdev, number) || !rdma_protocol_roce(dev->ibdev, number))
+	if (!rdma_cap_ib_cm(dev->ibdev, number))
 		return false;
-	port->link = &cma_roce_link;
+	port->link = rdma_protocol_roce(dev->ibdev, number) ? &cma_roce_link : &cma_infiniband_link;
 	port->gid_type = rdma_protocol_roce_udp_encap(dev->ibdev, number) ?
 			 IB_GID_TYPE_ROCE_UDP_ENCAP : IB_GID_TYPE_ROCE;
 	return true;
 }
 
+static int listen_for(struct cma_device *dev, struct ib_cm_id **listener, __be64 services,
+		      __be64 mask)
+{
+	struct ib_cm_id *cm_id = ib_create_cm_id(dev->ibdev, cma_handle_request, dev);
+
+	if (IS_ERR(cm_id))
+		return PTR_ERR(cm_id);
+	*listener = cm_id;
+	return ibc_cm_listen_masked(cm_id, services, mask);
+}
+
 static int start_listening(struct cma_device *dev)
 {
-	int error;
+	int error = listen_for(dev, &dev->listener, CMA_SERVICES, CMA_SERVICES_MASK);
 
-	dev->listener = ib_create_cm_id(dev->ibdev, cma_handle_request, dev);
-	if (IS_ERR(dev->listener))
-		return PTR_ERR(dev->listener);
-	error = ibc_cm_listen_masked(dev->listener, CMA_SERVICES, CMA_SERVICES_MASK);
+	if (!error && rdma_protocol_ib(dev->ibdev, rdma_start_port(dev->ibdev)))
+		error = listen_for(dev, &dev->ipoib_listener, IBC_IPOIB_SERVICES,
+				   IBC_IPOIB_SERVICES_MASK);
 	if (error)
-		ib_destroy_cm_id(dev->listener);
+		stop_listening(dev);
 	return error;
 }
 
@@ -244,15 +290,17 @@ static void check_mac(struct cma_id *id, const struct net_device *ndev)
 
 static int on_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
+	struct net_device *ndev = netdev_notifier_info_to_dev(info);
 	struct cma_device *dev;
 	struct cma_id *id;
 
+	cma_ipoib_track(ndev, event);
 	if (event != NETDEV_CHANGEADDR && event != NETDEV_BONDING_FAILOVER)
 		return NOTIFY_DONE;
 	guard(mutex)(&cma_devices_lock);
 	list_for_each_entry(dev, &cma_devices, entry)
 		list_for_each_entry(id, &dev->ids, device_entry)
-			check_mac(id, netdev_notifier_info_to_dev(info));
+			check_mac(id, ndev);
 	return NOTIFY_DONE;
 }
 
@@ -264,6 +312,7 @@ int cma_devices_init(void)
 
 	if (error)
 		return error;
+	ib_sa_register_client(&cma_sa_client);
 	error = ib_register_client(&cma_client);
 	if (error)
 		unregister_netdevice_notifier(&netdev_block);
@@ -273,5 +322,6 @@ int cma_devices_init(void)
 void cma_devices_exit(void)
 {
 	ib_unregister_client(&cma_client);
+	ib_sa_unregister_client(&cma_sa_client);
 	unregister_netdevice_notifier(&netdev_block);
 }

@@ -20,7 +20,8 @@ static bool next_event(struct cma_id *id, struct rdma_cm_event *event)
 
 	guard(mutex)(&id->lock);
 	return cma_is_in(id, CMA_ALIVE) &&
-	       (cma_finish_query(id, event) || atomic_xchg(&id->mac_changed, 0));
+	       (cma_finish_query(id, event) || cma_take_group_news(id, event) ||
+		atomic_xchg(&id->mac_changed, 0));
 }
 
 /* Reports all that is due, and so what the handler itself asks for meanwhile. */
@@ -52,20 +53,21 @@ void cma_kick(struct cma_id *id)
 }
 
 /*
- * A call has made an event due. Ends it, in place of unlocking the id: a kernel
- * user's handler may destroy the id as soon as it gets the lock.
+ * Ends a call that makes an event due unless it fails, in place of unlocking the id:
+ * a kernel user's handler may destroy the id as soon as it gets the lock.
  */
-void cma_unlock_and_announce(struct cma_id *id)
+int cma_end_call(struct cma_id *id, int error)
 {
 	bool at_once = id->process;
 
 	kref_get(&id->kref);
 	mutex_unlock(&id->lock);
-	if (at_once)
+	if (!error && at_once)
 		cma_deliver(id);
-	else
+	else if (!error)
 		cma_kick(id);
 	cma_id_put(id);
+	return error;
 }
 
 const char *__attribute_const__ rdma_event_msg(enum rdma_cm_event_type event)

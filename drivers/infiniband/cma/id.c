@@ -39,6 +39,7 @@ static struct cma_id *create_id(struct net *net, rdma_cm_event_handler handler, 
 	RB_CLEAR_NODE(&id->binding.node);
 	INIT_LIST_HEAD(&id->device_entry);
 	INIT_LIST_HEAD(&id->groups);
+	INIT_LIST_HEAD(&id->group_news);
 	xa_init(&id->listings);
 	return id;
 }

@@ -6,25 +6,10 @@
 
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
+#include <rdma/ib_cache.h>
 #include <rdma/rdma_cm_ib.h>
 
 #include "state.h"
-
-/* A REQ or a SIDR_REQ. */
-struct request {
-	struct cma_port *port;
-	struct cma_port_key key;
-	enum ib_qp_type qp_type;
-	/* The way back, which begins at the GID that was asked for. */
-	struct rdma_ah_attr back;
-	int ifindex;
-
-	const struct cma_header *header;
-	/* What the header says; AF_UNSPEC if there is none, or it is not true. */
-	sa_family_t family;
-	union ib_gid ip;
-	union ib_gid peer_ip;
-};
 
 int rdma_listen(struct rdma_cm_id *public, int backlog)
 {
@@ -47,53 +32,80 @@ int rdma_listen(struct rdma_cm_id *public, int backlog)
 }
 EXPORT_SYMBOL(rdma_listen);
 
-static const union ib_gid *own_gid(const struct request *request)
-{
-	return &request->back.grh.sgid_attr->gid;
-}
-
 /* An address must be the GID that the packet had, or that of a port talking to itself. */
-static bool stands_for(const struct request *request, const union ib_gid *ip,
+bool cma_request_names(const struct cma_request *request, const union ib_gid *ip,
 		       const union ib_gid *gid)
 {
-	bool from_itself = cma_gid_equal(own_gid(request), &request->back.grh.dgid);
+	bool from_itself = cma_gid_equal(&request->gid, &request->peer_gid);
 
 	return cma_gid_equal(ip, gid) || (from_itself && cma_gid_is_loopback(ip));
 }
 
-static int read_request(struct request *request, struct ib_cm_id *cm_id,
+static bool comes_from_own_port(const struct cma_request *request)
+{
+	struct ib_port_attr port;
+
+	return !ib_query_port(request->port->dev->ibdev, request->port->number, &port) &&
+	       !((rdma_ah_get_dlid(&request->back) ^ port.lid) >> port.lmc);
+}
+
+/* Within a subnet a packet has no GIDs, but a REQ names them. */
+static void read_ends(struct cma_request *request, const struct ib_cm_event *cm_event)
+{
+	const struct ib_cm_req_event_param *req = &cm_event->param.req_rcvd;
+
+	if (cm_event->event == IB_CM_REQ_RECEIVED) {
+		request->qp_type = req->qp_type;
+		request->gid = req->primary_path->sgid;
+		request->peer_gid = req->primary_path->dgid;
+		request->pkey = req->bth_pkey;
+		return;
+	}
+
+	request->qp_type = IB_QPT_UD;
+	request->pkey = cm_event->param.sidr_req_rcvd.bth_pkey;
+	if (request->back.grh.sgid_attr) {
+		request->gid = request->back.grh.sgid_attr->gid;
+		request->peer_gid = request->back.grh.dgid;
+	} else {
+		rdma_query_gid(request->port->dev->ibdev, request->port->number, 0, &request->gid);
+		if (comes_from_own_port(request))
+			request->peer_gid = request->gid;
+	}
+}
+
+static int read_request(struct cma_request *request, struct ib_cm_id *cm_id,
 			const struct ib_cm_event *cm_event)
 {
 	u64 service_id = be64_to_cpu(cm_id->service_id);
 	struct cma_device *dev = cm_id->context;
-	struct rdma_dev_addr addr = {};
 
 	request->port = &dev->ports[request->back.port_num];
-	if (!request->port->link ||
-	    request->port->link->describe(request->back.grh.sgid_attr, &addr))
-		return -ENODEV;
-	request->key = (struct cma_port_key){ addr.net, (u16)(service_id >> 16), (u16)service_id };
-	request->ifindex = addr.bound_dev_if;
-	request->qp_type = cm_event->event == IB_CM_REQ_RECEIVED ?
-			   cm_event->param.req_rcvd.qp_type : IB_QPT_UD;
-
+	read_ends(request, cm_event);
 	request->header = cm_event->private_data;
 	request->family = cma_header_read(request->header, &request->peer_ip, &request->ip);
-	if (!stands_for(request, &request->ip, own_gid(request)) ||
-	    !stands_for(request, &request->peer_ip, &request->back.grh.dgid))
-		request->family = AF_UNSPEC;
+
+	/* Only the LID shows that a sender is who it says it is. */
+	if (request->back.type == RDMA_AH_ATTR_TYPE_IB &&
+	    cma_gid_equal(&request->gid, &request->peer_gid) && !comes_from_own_port(request))
+		return -EPERM;
+	if (!request->port->link->find_recipient(request))
+		return -ENODEV;
+	request->key = (struct cma_port_key){
+		request->own.net, (u16)(service_id >> 16), (u16)service_id
+	};
 	return 0;
 }
 
-static bool is_addressed(const struct cma_binding *binding, const struct request *request)
+static bool is_addressed(const struct cma_binding *binding, const struct cma_request *request)
 {
 	const struct cma_host *host = &binding->host;
 
-	if (host->scope && host->scope != request->ifindex)
+	if (host->scope && host->scope != request->own.bound_dev_if)
 		return false;
 	if (binding->family == AF_IB)
 		return cma_gid_is_any(&host->gid) ||
-		       stands_for(request, &host->gid, own_gid(request));
+		       cma_request_names(request, &host->gid, &request->gid);
 	if (!request->family || (binding->one_family && binding->family != request->family))
 		return false;
 	return cma_gid_is_any(&host->gid) || cma_gid_equal(&host->gid, &request->ip);
@@ -102,7 +114,7 @@ static bool is_addressed(const struct cma_binding *binding, const struct request
 static bool take_listener(struct cma_binding *binding, void *context)
 {
 	struct cma_id *listener = container_of(binding, struct cma_id, binding);
-	const struct request *request = context;
+	const struct cma_request *request = context;
 
 	/* A listener's port does not change while it has its binding. */
 	if (!is_addressed(binding, request) ||
@@ -113,20 +125,17 @@ static bool take_listener(struct cma_binding *binding, void *context)
 	return true;
 }
 
-static void set_addresses(struct cma_id *id, const struct request *request, bool by_gid)
+static void set_addresses(struct cma_id *id, const struct cma_request *request, bool by_gid)
 {
 	struct sockaddr *source = cma_source(id), *destination = cma_destination(id);
 	__be16 pkey = cpu_to_be16(ib_addr_get_pkey(cma_dev_addr(id)));
+	int ifindex = request->own.bound_dev_if;
 
-	id->peer_gid = request->back.grh.dgid;
-	memcpy(cma_dev_addr(id)->dst_dev_addr, request->back.roce.dmac, ETH_ALEN);
-	cma_dev_addr(id)->hoplimit = request->back.grh.hop_limit;
-
+	id->peer_gid = request->peer_gid;
 	source->sa_family = by_gid ? AF_IB : request->family;
 	destination->sa_family = source->sa_family;
-	cma_addr_set_host(source, by_gid ? &id->gid : &request->ip, request->ifindex);
-	cma_addr_set_host(destination, by_gid ? &id->peer_gid : &request->peer_ip,
-			  request->ifindex);
+	cma_addr_set_host(source, by_gid ? &id->gid : &request->ip, ifindex);
+	cma_addr_set_host(destination, by_gid ? &id->peer_gid : &request->peer_ip, ifindex);
 	cma_addr_set_port(source, request->key.space, request->key.port);
 	if (by_gid) {
 		((struct sockaddr_ib *)source)->sib_pkey = pkey;
@@ -160,7 +169,7 @@ static void take_req(struct cma_id *id, const struct ib_cm_req_event_param *req,
 }
 
 /* Makes @id the passive end of the request, and describes that in @event. */
-static int take_request(struct cma_id *id, const struct request *request, bool by_gid,
+static int take_request(struct cma_id *id, const struct cma_request *request, bool by_gid,
 			struct ib_cm_id *cm_id, const struct ib_cm_event *cm_event,
 			struct rdma_cm_event *event)
 {
@@ -168,7 +177,7 @@ static int take_request(struct cma_id *id, const struct request *request, bool b
 	int error;
 
 	guard(mutex)(&id->lock);
-	error = cma_attach_to(id, request->port, request->back.grh.sgid_attr);
+	error = cma_attach_to(id, request->port, &request->own);
 	if (error)
 		return error;
 	set_addresses(id, request, by_gid);
@@ -182,7 +191,7 @@ static int take_request(struct cma_id *id, const struct request *request, bool b
 	if (cma_is_datagram(id)) {
 		/* The way back, for a server that has the first word. */
 		event->param.ud.ah_attr = request->back;
-		event->param.ud.qkey = RDMA_UDP_QKEY;
+		cma_get_qkey(id, &event->param.ud.qkey);
 		event->param.ud.private_data = cm_event->private_data + skip;
 		event->param.ud.private_data_len = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE - skip;
 	} else {
@@ -193,7 +202,7 @@ static int take_request(struct cma_id *id, const struct request *request, bool b
 	return 0;
 }
 
-static int hand_over(struct cma_id *listener, const struct request *request,
+static int hand_over(struct cma_id *listener, const struct cma_request *request,
 		     struct ib_cm_id *cm_id, const struct ib_cm_event *cm_event)
 {
 	struct rdma_cm_event event = { .event = RDMA_CM_EVENT_CONNECT_REQUEST };
@@ -235,7 +244,7 @@ static bool still_listens(struct cma_id *listener)
 	return cma_is_in(listener, CMA_IN(LISTEN));
 }
 
-static int route_request(struct request *request, struct ib_cm_id *cm_id,
+static int route_request(struct cma_request *request, struct ib_cm_id *cm_id,
 			 const struct ib_cm_event *cm_event)
 {
 	struct cma_binding *binding = NULL;
@@ -265,11 +274,13 @@ static int route_request(struct request *request, struct ib_cm_id *cm_id,
 /* Unless this returns 0 the CM rejects the request; with -ENOMEM it lets the peer ask again. */
 int cma_handle_request(struct ib_cm_id *cm_id, const struct ib_cm_event *cm_event)
 {
-	struct request request = {};
+	struct cma_request request = {};
 	int verdict;
 
 	ibc_cm_query_route(cm_id, &request.back);
 	verdict = route_request(&request, cm_id, cm_event);
+	if (request.own.sgid_attr)
+		rdma_put_gid_attr(request.own.sgid_attr);
 	rdma_destroy_ah_attr(&request.back);
 	return verdict;
 }

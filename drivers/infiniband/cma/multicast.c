@@ -5,34 +5,67 @@
 
 #include "state.h"
 
-static int join(struct cma_id *id, struct ibc_cma_group *group, const struct sockaddr *addr,
-		struct rdma_ah_attr *attr)
-{
-	int error;
+/* Guards the news of all groups. The administrator's answers cannot wait for an id's lock. */
+static DEFINE_SPINLOCK(news_lock);
 
-	guard(mutex)(&id->lock);
-	if (!id->port || !cma_is_datagram(id) ||
-	    !cma_is_in(id, CMA_IN(ADDR_BOUND) | CMA_IN(ADDR_RESOLVED)))
-		return -EINVAL;
-	group->socket = NULL;
-	error = id->port->link->join(id, group, addr, attr);
-	if (!error)
-		list_add(&group->entry, &id->groups);
-	return error;
+void cma_group_settle(struct ibc_cma_group *group, int status, const struct rdma_ud_param *ud)
+{
+	spin_lock(&news_lock);
+	group->status = status;
+	group->qkey = ud->qkey;
+	group->address = ud->ah_attr;
+	list_move_tail(&group->news, &group->id->group_news);
+	spin_unlock(&news_lock);
+}
+
+static bool take_news(struct cma_id *id, struct rdma_cm_event *event)
+{
+	struct rdma_ud_param *ud = &event->param.ud;
+	struct ibc_cma_group *group;
+
+	group = list_first_entry_or_null(&id->group_news, struct ibc_cma_group, news);
+	if (!group)
+		return false;
+
+	list_del_init(&group->news);
+	event->status = group->status;
+	event->event = group->status ? RDMA_CM_EVENT_MULTICAST_ERROR : RDMA_CM_EVENT_MULTICAST_JOIN;
+	ud->private_data = group;
+	if (!group->status) {
+		ud->qp_num = IB_MULTICAST_QPN;
+		ud->qkey = group->qkey;
+		ud->ah_attr = group->address;
+		ud->ah_attr.port_num = id->port->number;
+		ud->ah_attr.grh.sgid_index = cma_dev_addr(id)->sgid_attr->index;
+	}
+	return true;
+}
+
+bool cma_take_group_news(struct cma_id *id, struct rdma_cm_event *event)
+{
+	bool found;
+
+	spin_lock(&news_lock);
+	found = take_news(id, event);
+	spin_unlock(&news_lock);
+	return found;
 }
 
 int ibc_cma_join(struct rdma_cm_id *public, struct ibc_cma_group *group,
 		 const struct sockaddr *addr)
 {
-	struct rdma_cm_event event = {
-		.event = RDMA_CM_EVENT_MULTICAST_JOIN,
-		.param.ud.private_data = group,
-		.param.ud.qp_num = IB_MULTICAST_QPN,
-		.param.ud.qkey = RDMA_UDP_QKEY,
-	};
 	struct cma_id *id = to_cma_id(public);
+	int error = -EINVAL;
 
-	return join(id, group, addr, &event.param.ud.ah_attr) ?: cma_report(id, &event);
+	group->id = id;
+	INIT_LIST_HEAD(&group->news);
+	mutex_lock(&id->lock);
+	if (id->port && cma_is_datagram(id) &&
+	    cma_is_in(id, CMA_IN(ADDR_BOUND) | CMA_IN(ADDR_RESOLVED)))
+		error = id->port->link->join(id, group, addr);
+	if (!error)
+		list_add(&group->entry, &id->groups);
+	return cma_end_call(id, error);
 }
 EXPORT_SYMBOL_GPL(ibc_cma_join);
 
@@ -41,6 +74,7 @@ static void leave(struct cma_id *id, struct ibc_cma_group *group)
 	lockdep_assert_held(&id->lock);
 	id->port->link->leave(group);
 	list_del_init(&group->entry);
+	list_del(&group->news);
 }
 
 void ibc_cma_leave(struct rdma_cm_id *public, struct ibc_cma_group *group)

@@ -12,7 +12,10 @@ static int attr_of_port(struct cma_id *id, struct ib_qp_attr *attr, int *mask)
 	attr->port_num = id->port->number;
 	*mask = IB_QP_STATE | IB_QP_PORT | IB_QP_PKEY_INDEX;
 	if (cma_is_datagram(id)) {
-		attr->qkey = RDMA_UDP_QKEY;
+		int error = cma_get_qkey(id, &attr->qkey);
+
+		if (error)
+			return error;
 		*mask |= IB_QP_QKEY;
 	} else {
 		attr->qp_access_flags = 0;

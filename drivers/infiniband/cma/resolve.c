@@ -39,17 +39,21 @@ static int ask_routing(struct net *net, const struct cma_host *peer, struct cma_
 
 static int attach_towards(struct cma_id *id, const struct cma_host *peer)
 {
-	struct cma_host source;
+	struct cma_host source = {};
 	int error;
 
-	/* Routing knows nothing about these, and every port will do. */
+	/* Routing knows nothing about these. Failing a nearer port, every one will do. */
 	if (cma_gid_is_loopback(&peer->gid) ||
 	    (id->binding.family == AF_IB && cma_gid_is_link_local(&peer->gid) && !peer->scope))
-		return cma_attach(id, peer) ? cma_attach(id, NULL) : 0;
+		return cma_attach(id, peer) && cma_attach_in_subnet(id, peer) ?
+		       cma_attach(id, NULL) : 0;
 	if (cma_gid_is_loopback(&id->binding.host.gid))
 		return -EINVAL;
 
 	error = ask_routing(cma_net(id), peer, &source) ?: cma_attach(id, &source);
+	/* A subnet's prefix need not be the link-local one. */
+	if (error && peer->is_gid)
+		return cma_attach_in_subnet(id, peer) ? error : 0;
 	if (error != -ENODEV || peer->scope)
 		return error;
 	/* The route to an address of our own leads over lo. */
@@ -74,7 +78,7 @@ static int try_peer(struct cma_id *id, const void **neighbour)
 	if (error)
 		cma_detach(id);
 	else if (cma_gid_is_any(&id->binding.host.gid))
-		cma_addr_set_host(cma_source(id), loopback ? &peer.gid : &id->gid,
+		cma_addr_set_host(cma_source(id), loopback ? &peer.gid : &id->ip,
 				  cma_dev_addr(id)->bound_dev_if);
 	return error;
 }
@@ -101,15 +105,36 @@ void cma_stop_query(struct cma_id *id)
 {
 	timer_delete_sync(&id->timer);
 	cma_await_neighbour(id, NULL);
+	ib_sa_cancel_query(id->query_id, id->query);
+}
+
+static void publish_path(struct cma_id *id)
+{
+	id->paths->service_id = rdma_get_service_id(&id->public, cma_destination(id));
+	id->public.route.path_rec = id->paths;
+	id->public.route.num_pri_alt_paths = 1;
+}
+
+static bool finish_route_query(struct cma_id *id, struct rdma_cm_event *event)
+{
+	/* Pairs with the release that follows the administrator's answer. */
+	int outcome = smp_load_acquire(&id->outcome);
+
+	if (outcome == -EAGAIN)
+		return false;
+	if (!outcome)
+		publish_path(id);
+	cma_step(id, outcome ? CMA_ROUTE_FAILED : CMA_ROUTE_FOUND);
+	event->event = outcome ? RDMA_CM_EVENT_ROUTE_ERROR : RDMA_CM_EVENT_ROUTE_RESOLVED;
+	event->status = outcome;
+	return true;
 }
 
 /* Returns whether a query has ended, with @event. */
 bool cma_finish_query(struct cma_id *id, struct rdma_cm_event *event)
 {
-	if (cma_step(id, CMA_ROUTE_FOUND)) {
-		event->event = RDMA_CM_EVENT_ROUTE_RESOLVED;
-		return true;
-	}
+	if (cma_can_step(id, CMA_ROUTE_FOUND))
+		return finish_route_query(id, event);
 	if (!cma_can_step(id, CMA_ADDR_FOUND))
 		return false;
 
@@ -168,59 +193,44 @@ static int start_addr_query(struct cma_id *id, const struct sockaddr *source,
 	return 0;
 }
 
-static int end_call(struct cma_id *id, int error)
-{
-	if (error)
-		mutex_unlock(&id->lock);
-	else
-		cma_unlock_and_announce(id);
-	return error;
-}
-
 int rdma_resolve_addr(struct rdma_cm_id *public, struct sockaddr *src_addr,
 		      const struct sockaddr *dst_addr, unsigned long timeout_ms)
 {
 	struct cma_id *id = to_cma_id(public);
 
 	mutex_lock(&id->lock);
-	return end_call(id, start_addr_query(id, src_addr, dst_addr, timeout_ms));
+	return cma_end_call(id, start_addr_query(id, src_addr, dst_addr, timeout_ms));
 }
 EXPORT_SYMBOL(rdma_resolve_addr);
-
-/* Takes the owner's path, or else finds one. */
-static int set_path(struct cma_id *id, const struct sa_path_rec *given)
-{
-	enum cma_input input = given ? CMA_SET_ROUTE : CMA_RESOLVE_ROUTE;
-	struct sa_path_rec *path = id->paths;
-	int error;
-
-	if (!cma_can_step(id, input))
-		return -EINVAL;
-	*path = given ? *given : (struct sa_path_rec){};
-	error = given ? id->port->link->adopt_path(id, path) : id->port->link->find_path(id, path);
-	if (error)
-		return error;
-	path->service_id = rdma_get_service_id(&id->public, cma_destination(id));
-	id->public.route.path_rec = path;
-	id->public.route.num_pri_alt_paths = 1;
-	cma_step(id, input);
-	return 0;
-}
 
 int rdma_resolve_route(struct rdma_cm_id *public, unsigned long timeout_ms)
 {
 	struct cma_id *id = to_cma_id(public);
+	int error = -EINVAL;
 
 	mutex_lock(&id->lock);
-	return end_call(id, timeout_ms ? set_path(id, NULL) : -EINVAL);
+	if (timeout_ms && cma_can_step(id, CMA_RESOLVE_ROUTE))
+		error = id->port->link->find_path(id, timeout_ms);
+	if (!error)
+		cma_step(id, CMA_RESOLVE_ROUTE);
+	return cma_end_call(id, error);
 }
 EXPORT_SYMBOL(rdma_resolve_route);
 
 int rdma_set_ib_path(struct rdma_cm_id *public, struct sa_path_rec *path_rec)
 {
 	struct cma_id *id = to_cma_id(public);
+	int error;
 
 	guard(mutex)(&id->lock);
-	return set_path(id, path_rec);
+	if (!cma_can_step(id, CMA_SET_ROUTE))
+		return -EINVAL;
+	id->paths[0] = *path_rec;
+	error = id->port->link->adopt_path(id, id->paths);
+	if (error)
+		return error;
+	publish_path(id);
+	cma_step(id, CMA_SET_ROUTE);
+	return 0;
 }
 EXPORT_SYMBOL(rdma_set_ib_path);

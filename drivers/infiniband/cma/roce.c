@@ -4,6 +4,7 @@
 #include <linux/net.h>
 #include <net/route.h>
 #include <rdma/ib_cache.h>
+#include <rdma/rdma_cm_ib.h>
 
 #include "cma.h"
 #include "core/verbs/resolve.h"
@@ -31,9 +32,8 @@ static bool is_wanted(const union ib_gid *gid, const struct ib_gid_attr *entry, 
 	return result;
 }
 
-static const struct ib_gid_attr *roce_find_source(const struct cma_port *port,
-						  const struct net *net,
-						  const struct cma_host *host)
+static const struct ib_gid_attr *find_entry(const struct cma_port *port, const struct net *net,
+					    const struct cma_host *host)
 {
 	struct wanted_source wanted = { port->gid_type, net, host ? host->scope : 0 };
 	struct ib_device *ibdev = port->dev->ibdev;
@@ -55,7 +55,8 @@ static const struct ib_gid_attr *roce_find_source(const struct cma_port *port,
 	return NULL;
 }
 
-static int roce_describe(const struct ib_gid_attr *entry, struct rdma_dev_addr *addr)
+/* Takes over the reference to @entry. */
+static bool describe(const struct ib_gid_attr *entry, struct rdma_dev_addr *addr)
 {
 	const struct net_device *ndev;
 
@@ -75,7 +76,30 @@ static int roce_describe(const struct ib_gid_attr *entry, struct rdma_dev_addr *
 		addr->network = cma_gid_is_ipv4(&entry->gid) ? RDMA_NETWORK_IPV4 :
 				RDMA_NETWORK_IPV6;
 	ib_addr_set_pkey(addr, IB_DEFAULT_PKEY_FULL);
-	return PTR_ERR_OR_ZERO(ndev);
+	addr->sgid_attr = IS_ERR(ndev) ? NULL : entry;
+	if (IS_ERR(ndev))
+		rdma_put_gid_attr(entry);
+	return addr->sgid_attr;
+}
+
+static bool roce_find_source(const struct cma_port *port, const struct net *net,
+			     const struct cma_host *host, struct rdma_dev_addr *addr)
+{
+	const struct ib_gid_attr *entry = find_entry(port, net, host);
+
+	*addr = (struct rdma_dev_addr){};
+	return entry && describe(entry, addr);
+}
+
+static bool roce_find_recipient(struct cma_request *request)
+{
+	if (!cma_request_names(request, &request->ip, &request->gid) ||
+	    !cma_request_names(request, &request->peer_ip, &request->peer_gid))
+		request->family = AF_UNSPEC;
+	memcpy(request->own.dst_dev_addr, request->back.roce.dmac, ETH_ALEN);
+	request->own.hoplimit = request->back.grh.hop_limit;
+	rdma_hold_gid_attr(request->back.grh.sgid_attr);
+	return describe(request->back.grh.sgid_attr, &request->own);
 }
 
 static u8 tos_of(const struct cma_id *id)
@@ -147,8 +171,11 @@ static __be32 flow_label_of(struct cma_id *id)
 						cma_addr_port(cma_destination(id))));
 }
 
-static int roce_find_path(struct cma_id *id, struct sa_path_rec *path)
+static int roce_find_path(struct cma_id *id, unsigned long timeout_ms)
 {
+	struct sa_path_rec *path = id->paths;
+
+	id->outcome = 0;
 	*path = (struct sa_path_rec){
 		.sgid = id->gid,
 		.dgid = id->peer_gid,
@@ -195,10 +222,10 @@ static int subscribe(struct cma_id *id, struct ibc_cma_group *group, const union
 	return error;
 }
 
-static int roce_join(struct cma_id *id, struct ibc_cma_group *group, const struct sockaddr *addr,
-		     struct rdma_ah_attr *attr)
+static int roce_join(struct cma_id *id, struct ibc_cma_group *group, const struct sockaddr *addr)
 {
 	bool over_ip = cma_dev_addr(id)->sgid_attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
+	struct rdma_ud_param ud = { .qkey = RDMA_UDP_QKEY };
 	union ib_gid gid = cma_addr_host(addr).gid;
 	int error;
 
@@ -211,10 +238,13 @@ static int roce_join(struct cma_id *id, struct ibc_cma_group *group, const struc
 		gid.raw[1] = IPV6_ADDR_SCOPE_GLOBAL;
 	}
 
-	aim_at(id, &gid, attr);
-	error = ibc_resolve_ah_attr(attr);
+	aim_at(id, &gid, &ud.ah_attr);
+	group->socket = NULL;
+	error = ibc_resolve_ah_attr(&ud.ah_attr);
 	if (!error && over_ip && !group->send_only)
 		error = subscribe(id, group, &gid);
+	if (!error)
+		cma_group_settle(group, 0, &ud);
 	return error;
 }
 
@@ -226,7 +256,7 @@ static void roce_leave(struct ibc_cma_group *group)
 
 const struct cma_link cma_roce_link = {
 	.find_source = roce_find_source,
-	.describe = roce_describe,
+	.find_recipient = roce_find_recipient,
 	.find_peer = roce_find_peer,
 	.find_path = roce_find_path,
 	.adopt_path = roce_adopt_path,

@@ -41,9 +41,18 @@ struct ibc_cma_group {
 	bool send_only;
 
 	/* private: */
+	struct cma_id *id;
 	struct list_head entry;
-	/* Keeps the group in IGMP's or MLD's reports. */
-	struct socket *socket;
+	union {
+		/* Keeps the group in IGMP's or MLD's reports. */
+		struct socket *socket;
+		struct ib_sa_multicast *membership;
+	};
+	/* What the owner has yet to hear, while this is in a list. */
+	struct list_head news;
+	int status;
+	u32 qkey;
+	struct rdma_ah_attr address;
 };
 
 /* For ids of a process. Destroying an id leaves its groups. */

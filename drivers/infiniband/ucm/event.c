@@ -26,6 +26,8 @@ static const u8 data_lengths[] = {
 	[IB_CM_DREP_RECEIVED] = IB_CM_DREP_PRIVATE_DATA_SIZE,
 	[IB_CM_MRA_RECEIVED] = IB_CM_MRA_PRIVATE_DATA_SIZE,
 	[IB_CM_REJ_RECEIVED] = IB_CM_REJ_PRIVATE_DATA_SIZE,
+	[IB_CM_LAP_RECEIVED] = IB_CM_LAP_PRIVATE_DATA_SIZE,
+	[IB_CM_APR_RECEIVED] = IB_CM_APR_PRIVATE_DATA_SIZE,
 	[IB_CM_SIDR_REQ_RECEIVED] = IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE,
 	[IB_CM_SIDR_REP_RECEIVED] = IB_CM_SIDR_REP_PRIVATE_DATA_SIZE,
 };
@@ -96,6 +98,15 @@ static void describe(struct ucm_event *event, const struct ib_cm_event *from)
 		response->u.rej_resp.reason = from->param.rej_rcvd.reason;
 		info = from->param.rej_rcvd.ari;
 		event->info_length = from->param.rej_rcvd.ari_length;
+		break;
+	case IB_CM_LAP_RECEIVED:
+		ucm_export_path(&response->u.lap_resp.path, from->param.lap_rcvd.alternate_path);
+		response->present |= IB_UCM_PRES_ALTERNATE;
+		break;
+	case IB_CM_APR_RECEIVED:
+		response->u.apr_resp.status = from->param.apr_rcvd.ap_status;
+		info = from->param.apr_rcvd.apr_info;
+		event->info_length = from->param.apr_rcvd.info_len;
 		break;
 	case IB_CM_SIDR_REQ_RECEIVED:
 		response->u.sidr_req_resp.pkey = from->param.sidr_req_rcvd.pkey;

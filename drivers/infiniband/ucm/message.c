@@ -23,6 +23,11 @@ int ucm_attr_id(struct ucm_id *id, struct ucm_call *call)
 	return 0;
 }
 
+static bool is_infiniband(const struct ucm_id *id)
+{
+	return rdma_protocol_ib(id->cm_id->device, rdma_start_port(id->cm_id->device));
+}
+
 int ucm_listen(struct ucm_id *id, struct ucm_call *call)
 {
 	__be64 mask = call->in.listen.service_mask ?: cpu_to_be64(U64_MAX);
@@ -30,7 +35,9 @@ int ucm_listen(struct ucm_id *id, struct ucm_call *call)
 
 	/* These ranges stand for IP ports, which anyone could otherwise take over. */
 	if (ibc_cm_services_overlap(service, mask, IB_CMA_SERVICE_ID, IB_CMA_SERVICE_ID_MASK) ||
-	    ibc_cm_services_overlap(service, mask, IB_SDP_SERVICE_ID, IB_SDP_SERVICE_ID_MASK))
+	    ibc_cm_services_overlap(service, mask, IB_SDP_SERVICE_ID, IB_SDP_SERVICE_ID_MASK) ||
+	    (is_infiniband(id) &&
+	     ibc_cm_services_overlap(service, mask, IBC_IPOIB_SERVICES, IBC_IPOIB_SERVICES_MASK)))
 		return -EINVAL;
 	return ibc_cm_listen_masked(id->cm_id, service, mask);
 }
@@ -166,18 +173,29 @@ int ucm_send_mra(struct ucm_id *id, struct ucm_call *call)
 	return ib_send_cm_mra(id->cm_id, in->timeout, call->data, in->len);
 }
 
-/* The CM cannot load an alternate path into a connection. */
+/* Paths migrate within an InfiniBand subnet only. */
 int ucm_send_lap(struct ucm_id *id, struct ucm_call *call)
 {
 	struct sa_path_rec path;
+	int error = import_other_path(id, &path, &call->path);
 
-	return import_other_path(id, &path, &call->path) ?: -EOPNOTSUPP;
+	if (error || !is_infiniband(id))
+		return error ?: -EOPNOTSUPP;
+	if (has_too_many_events(id))
+		return -ENOBUFS;
+	return ibc_cm_send_lap(id->cm_id, &path, call->data, call->in.lap.len);
 }
 
-/* The CM answers each LAP itself. */
 int ucm_send_apr(struct ucm_id *id, struct ucm_call *call)
 {
-	return call->in.info.status > IB_CM_APR_INVALID_SL ? -EINVAL : -EOPNOTSUPP;
+	const struct ib_ucm_info *in = &call->in.info;
+
+	if (in->status > IB_CM_APR_INVALID_SL)
+		return -EINVAL;
+	if (!is_infiniband(id))
+		return -EOPNOTSUPP;
+	return ibc_cm_send_apr(id->cm_id, in->status, call->info, in->info_len, call->data,
+			       in->data_len);
 }
 
 int ucm_send_sidr_req(struct ucm_id *id, struct ucm_call *call)

@@ -104,7 +104,8 @@ int ucma_handle_event(struct rdma_cm_id *cm, struct rdma_cm_event *from)
 
 	/* The state has changed, and a program that is not told would wait for ever. */
 	event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
-	if (from->event == RDMA_CM_EVENT_MULTICAST_JOIN)
+	if (from->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
+	    from->event == RDMA_CM_EVENT_MULTICAST_ERROR)
 		event->group = container_of((void *)from->param.ud.private_data, struct ucma_group,
 					    base);
 	enqueue(id, cm->qp_type, event, from);

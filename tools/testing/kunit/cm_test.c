@@ -5,6 +5,7 @@
 #include "mad_adapter.h"
 
 #define STATES		(IB_CM_SIDR_REQ_RCVD + 1)
+#define LAP_STATES	(IB_CM_MRA_LAP_RCVD + 1)
 #define OWN_LID		0x11
 #define PEER_LID	0x22
 #define SERVICE		cpu_to_be64(0x1122334455667788)
@@ -18,7 +19,7 @@ enum sent {
 	DREQ = 0x15,
 	DREP = 0x16,
 	SIDR_REP = 0x18,
-	APR_UNSUPPORTED = 0x1a | IB_CM_APR_UNSUPPORTED << 8,
+	APR_REJECT = 0x1a | IB_CM_APR_REJECT << 8,
 	/* Marks that the test puts on the command's message, and on the one before. */
 	OWN = 0xf0,
 	LAST = 0xf1,
@@ -89,7 +90,6 @@ static const struct outcome expected[STATES][CM_INPUTS] = {
 		[CM_GOT_RTU] = ON(ESTABLISHED, RTU_RECEIVED, SILENCE),
 		[CM_COMM_EST] = ON(ESTABLISHED, USER_ESTABLISHED, SILENCE),
 		[CM_GOT_DREQ] = ON(DREQ_RCVD, DREQ_RECEIVED, SILENCE),
-		[CM_GOT_LAP] = ON(REP_SENT, NONE, APR_UNSUPPORTED),
 		[CM_GOT_REJ] = ON(IDLE, REJ_RECEIVED, SILENCE),
 		[CM_GOT_STALE_REJ] = ON(TIMEWAIT, REJ_RECEIVED, SILENCE),
 		[CM_SEND_REJ] = ON(TIMEWAIT, NONE, OWN),
@@ -102,7 +102,6 @@ static const struct outcome expected[STATES][CM_INPUTS] = {
 		[CM_GOT_RTU] = ON(ESTABLISHED, RTU_RECEIVED, SILENCE),
 		[CM_COMM_EST] = ON(ESTABLISHED, USER_ESTABLISHED, SILENCE),
 		[CM_GOT_DREQ] = ON(DREQ_RCVD, DREQ_RECEIVED, SILENCE),
-		[CM_GOT_LAP] = ON(MRA_REP_RCVD, NONE, APR_UNSUPPORTED),
 		[CM_GOT_REJ] = ON(IDLE, REJ_RECEIVED, SILENCE),
 		[CM_GOT_STALE_REJ] = ON(TIMEWAIT, REJ_RECEIVED, SILENCE),
 		[CM_SEND_REJ] = ON(TIMEWAIT, NONE, OWN),
@@ -130,7 +129,6 @@ static const struct outcome expected[STATES][CM_INPUTS] = {
 		[CM_SEND_DREQ] = ON(DREQ_SENT, NONE, OWN),
 		[CM_GOT_DREQ] = ON(DREQ_RCVD, DREQ_RECEIVED, SILENCE),
 		[CM_GOT_REP] = ON(ESTABLISHED, NONE, LAST),
-		[CM_GOT_LAP] = ON(ESTABLISHED, NONE, APR_UNSUPPORTED),
 		[CM_PATH_MIG] = ON(ESTABLISHED, NONE, SILENCE),
 		[CM_GOT_REJ] = ON(TIMEWAIT, REJ_RECEIVED, SILENCE),
 		[CM_GOT_STALE_REJ] = ON(TIMEWAIT, REJ_RECEIVED, SILENCE),
@@ -222,16 +220,49 @@ static enum sent take_from_wire(void)
 	return be16_to_cpu(mad->hdr.attr_id) | mad->apr.status << 8;
 }
 
+#define ON_LAP_AT_REST(state) {							\
+	[CM_SEND_LAP] = ON(LAP_SENT, NONE, OWN),				\
+	[CM_GOT_LAP] = ON(LAP_RCVD, LAP_RECEIVED, SILENCE),			\
+	[CM_GOT_LAP_AGAIN] = { IB_CM_##state == IB_CM_LAP_IDLE, IB_CM_##state, IB_CM_NONE, LAST }, \
+}
+
+/* What an established connection allows besides. Here the next state is a LAP state. */
+static const struct outcome expected_of_lap[LAP_STATES][CM_INPUTS] = {
+	[IB_CM_LAP_UNINIT] = ON_LAP_AT_REST(LAP_UNINIT),
+	[IB_CM_LAP_IDLE] = ON_LAP_AT_REST(LAP_IDLE),
+	[IB_CM_LAP_SENT] = {
+		[CM_GOT_APR] = ON(LAP_IDLE, APR_RECEIVED, SILENCE),
+		[CM_GOT_MRA_OF_LAP] = ON(MRA_LAP_RCVD, MRA_RECEIVED, SILENCE),
+		[CM_GOT_LAP] = ON(LAP_SENT, NONE, APR_REJECT),
+		[CM_TIMEOUT] = ON(LAP_IDLE, LAP_ERROR, SILENCE),
+	},
+	[IB_CM_MRA_LAP_RCVD] = {
+		[CM_GOT_APR] = ON(LAP_IDLE, APR_RECEIVED, SILENCE),
+		[CM_GOT_LAP] = ON(MRA_LAP_RCVD, NONE, APR_REJECT),
+		[CM_TIMEOUT] = ON(LAP_IDLE, LAP_ERROR, SILENCE),
+	},
+	[IB_CM_LAP_RCVD] = {
+		[CM_SEND_APR] = ON(LAP_IDLE, NONE, OWN),
+		[CM_SEND_MRA] = ON(MRA_LAP_SENT, NONE, OWN),
+		[CM_HOLD_MRA] = ON(MRA_LAP_SENT, NONE, SILENCE),
+	},
+	[IB_CM_MRA_LAP_SENT] = {
+		[CM_SEND_APR] = ON(LAP_IDLE, NONE, OWN),
+		[CM_GOT_LAP_AGAIN] = ON(MRA_LAP_SENT, NONE, LAST),
+	},
+};
+
 static bool has_message(enum cm_input input)
 {
 	return input != CM_LISTEN && input != CM_COMM_EST && input != CM_PATH_MIG &&
 	       input != CM_CLOSE && input != CM_ABANDON && input != CM_TIMEOUT;
 }
 
-static void check_step(struct kunit *test, int state, enum cm_input input)
+static void check_step(struct kunit *test, int state, int lap_state, enum cm_input input)
 {
+	bool of_lap = state == IB_CM_ESTABLISHED && expected_of_lap[lap_state][input].allowed;
 	struct cm_origin peer = { .address.port = 1, .wc.slid = PEER_LID };
-	struct outcome want = expected[state][input];
+	struct outcome want = of_lap ? expected_of_lap[lap_state][input] : expected[state][input];
 	struct cm_conn *conn = to_cm_conn(new_id(test));
 	struct cm_mad mad;
 	bool timed;
@@ -248,7 +279,8 @@ static void check_step(struct kunit *test, int state, enum cm_input input)
 	conn->route = cm_route_back(conn->dev, &peer);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, conn->route);
 	conn->id.state = state;
-	cm_encode(&conn->last, cpu_to_be16(LAST), NULL, 0);
+	conn->id.lap_state = lap_state;
+	cm_encode(of_lap ? &conn->last_on_path : &conn->last, cpu_to_be16(LAST), NULL, 0);
 	cm_encode(&mad, cpu_to_be16(OWN), NULL, 0);
 	seen.event = IB_CM_NONE;
 
@@ -263,14 +295,17 @@ static void check_step(struct kunit *test, int state, enum cm_input input)
 	settle();
 
 #define EXPECT_STEP(got, wanted) \
-	KUNIT_EXPECT_EQ_MSG(test, (int)(got), (int)(wanted), "state %d, input %d", state, input)
+	KUNIT_EXPECT_EQ_MSG(test, (int)(got), (int)(wanted), "states %d and %d, input %d", state, \
+			    lap_state, input)
 	EXPECT_STEP(error, want.allowed ? 0 : -EINVAL);
-	EXPECT_STEP(conn->id.state, want.next);
+	EXPECT_STEP(conn->id.state, of_lap ? state : want.next);
+	EXPECT_STEP(conn->id.lap_state, of_lap ? want.next : lap_state);
 	EXPECT_STEP(seen.event, want.event);
 	EXPECT_STEP(take_from_wire(), want.sent);
 	EXPECT_STEP(take_from_wire(), SILENCE);
 	/* A new state has a timer exactly if it has a use for one. */
-	EXPECT_STEP(timed, want.next != state && expected[want.next][CM_TIMEOUT].allowed);
+	EXPECT_STEP(timed, want.next != (of_lap ? lap_state : state) &&
+			   (of_lap ? expected_of_lap : expected)[want.next][CM_TIMEOUT].allowed);
 
 	conn->id.state = IB_CM_IDLE;
 	ib_destroy_cm_id(&conn->id);
@@ -279,8 +314,9 @@ static void check_step(struct kunit *test, int state, enum cm_input input)
 static void every_input_in_every_state(struct kunit *test)
 {
 	for (int state = 0; state < STATES; state++)
-		for (int input = 0; input < CM_INPUTS; input++)
-			check_step(test, state, input);
+		for (int lap_state = 0; lap_state < LAP_STATES; lap_state++)
+			for (int input = 0; input < CM_INPUTS; input++)
+				check_step(test, state, lap_state, input);
 }
 
 static void every_state_can_be_reached_and_closed(struct kunit *test)
@@ -290,11 +326,13 @@ static void every_state_can_be_reached_and_closed(struct kunit *test)
 
 	for (int round = 0; round < STATES; round++) {
 		for_each_set_bit(state, &reached, STATES) {
-			KUNIT_ASSERT_NOT_NULL(test, cm_find_rule(state, CM_CLOSE));
-			for (int input = 0; input < CM_INPUTS; input++) {
-				const struct cm_rule *rule = cm_find_rule(state, input);
+			struct ib_cm_id id = { .state = state };
 
-				if (rule && rule->next != CM_SAME_STATE)
+			KUNIT_ASSERT_NOT_NULL(test, cm_find_rule(&id, CM_CLOSE));
+			for (int input = 0; input < CM_INPUTS; input++) {
+				const struct cm_rule *rule = cm_find_rule(&id, input);
+
+				if (rule && rule->next != CM_SAME_STATE && !rule->lap_states)
 					reached |= BIT(rule->next);
 			}
 		}
@@ -368,6 +406,7 @@ static void a_connection_goes_by_lids(struct kunit *test)
 
 static void a_handler_that_fails_destroys_the_id(struct kunit *test)
 {
+	int of_rdma_cm = atomic_read(&cm_device_of(&seen.adapter->ibdev)->conns);
 	struct ib_cm_id *listener = new_id(test), *active;
 
 	KUNIT_EXPECT_EQ(test, ib_cm_listen(listener, SERVICE), 0);
@@ -384,7 +423,7 @@ static void a_handler_that_fails_destroys_the_id(struct kunit *test)
 	ib_destroy_cm_id(active);
 	ib_destroy_cm_id(listener);
 	settle();
-	KUNIT_EXPECT_EQ(test, atomic_read(&cm_device_of(&seen.adapter->ibdev)->conns), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&cm_device_of(&seen.adapter->ibdev)->conns), of_rdma_cm);
 }
 
 static int another_handler(struct ib_cm_id *id, const struct ib_cm_event *event)

@@ -188,7 +188,7 @@ int ib_cm_send_rej(struct ib_cm_id *id, enum ib_cm_rej_reason reason, void *ari,
 int ib_cm_send_dreq(struct ib_cm_id *id, void *data, uint8_t length);
 int ib_cm_send_drep(struct ib_cm_id *id, void *data, uint8_t length);
 
-/* Proposing an alternate path (LAP) and answering (APR). ib_ucm refuses both: EOPNOTSUPP. */
+/* Proposing an alternate path (LAP) and answering (APR). On RoCE both give EOPNOTSUPP. */
 
 enum ib_cm_apr_status {
 	IB_CM_APR_SUCCESS = 0,

@@ -59,7 +59,6 @@ static int shca_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, 
 }
 
 const struct ib_device_ops shca_counter_ops = {
-	.process_mad = shca_process_mad,
 	.alloc_hw_port_stats = shca_alloc_stats,
 	.get_hw_stats = shca_get_stats,
 };

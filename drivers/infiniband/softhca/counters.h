@@ -48,10 +48,6 @@ static inline void shca_count(struct shca_device *dev, enum shca_counter counter
 
 u64 shca_counter_sum(struct shca_device *dev, enum shca_counter counter);
 
-int shca_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
-		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		     size_t *size, u16 *pkey_index);
-
 extern const struct ib_device_ops shca_counter_ops;
 
 #endif

@@ -40,7 +40,10 @@ static void write_user_entry(struct shca_cq *cq, const struct shca_completion *d
 		.src_qp = wc->src_qp,
 		.wc_flags = user_flags(wc->wc_flags),
 		.sl = wc->sl,
-		.port_num = SHCA_PORT,
+		.slid = wc->slid,
+		.dlid_path_bits = wc->dlid_path_bits,
+		.pkey_index = wc->pkey_index,
+		.port_num = wc->port_num ?: SHCA_PORT,
 	};
 	cqe->cvlan = wc->wc_flags & IB_WC_WITH_VLAN ? wc->vlan_id : 0;
 	cqe->flow_tag = done->flow_tag;

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* An adapter as the core sees it: what it can do, its port, its contexts and PDs. */
+/* An adapter as the core sees it: what it can do, its contexts and PDs. */
 
+#include <linux/idr.h>
 #include <linux/nsproxy.h>
-#include <rdma/ib_mad.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "compat/softhca.h"
 #include "ah.h"
 #include "counters.h"
+#include "fabric/link.h"
 #include "mapping.h"
 #include "memory/memory.h"
 #include "multicast.h"
@@ -16,7 +17,6 @@
 #include "raw/raw.h"
 #include "srq.h"
 
-#define GID_TABLE_SIZE	1024
 /* No vendor's OUI: the one that software adapters report. */
 #define NO_VENDOR	0xffffff
 /* What a CM adds to its timeouts for us: 4.096 us << 15 is 134 ms. */
@@ -27,10 +27,14 @@
 			 IB_DEVICE_SRQ_RESIZE | IB_DEVICE_XRC | IB_DEVICE_MEM_WINDOW |	\
 			 IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS |	\
 			 IB_DEVICE_ATOMIC_WRITE | IB_DEVICE_FLUSH_GLOBAL)
+#define FABRIC_CAPABILITIES (IB_DEVICE_AUTO_PATH_MIG | IB_DEVICE_CHANGE_PHY_PORT |		\
+			 IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR)
 
 /* Only a reliable peer sends again what found no page. */
 #define RELIABLE_ODP	(IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_WRITE |	\
 			 IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | IB_ODP_SUPPORT_SRQ_RECV)
+
+static DEFINE_IDA(parent_numbers);
 
 struct shca_ucontext {
 	struct ib_ucontext ibcontext;
@@ -69,6 +73,8 @@ static void hide_from_stock_provider(struct ib_device_attr *attr)
 static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
 {
+	struct shca_device *dev = to_shca(ibdev);
+
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = NO_VENDOR,
@@ -114,10 +120,15 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		/* In kHz: the clock counts nanoseconds. */
 		.hca_core_clock = NSEC_PER_MSEC,
 		.cq_caps = { .max_cq_moderation_count = U16_MAX, .max_cq_moderation_period = U16_MAX },
-		.max_pkeys = 1,
+		.max_pkeys = ibdev->port_data[1].immutable.pkey_tbl_len,
 		.local_ca_ack_delay = ACK_DELAY,
 	};
-	shca_raw_query_device(attr);
+	if (dev->node) {
+		attr->sys_image_guid = shca_fabric_system_guid(dev);
+		attr->device_cap_flags |= FABRIC_CAPABILITIES;
+	} else {
+		shca_raw_query_device(attr);
+	}
 	/* The core keeps a copy of its own, by which it allows verbs. */
 	if (attr != &ibdev->attrs && udata && !udata->inlen &&
 	    str_has_prefix(dev_name(&ibdev->dev), "rxe"))
@@ -125,62 +136,7 @@ static int shca_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	return 0;
 }
 
-static int shca_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
-{
-	struct shca_device *dev = to_shca(ibdev);
-	bool active = READ_ONCE(dev->active);
-
-	*attr = (struct ib_port_attr){
-		.state = active ? IB_PORT_ACTIVE : IB_PORT_DOWN,
-		.phys_state = IB_PORT_PHYS_STATE_LINK_UP,
-		.max_mtu = IB_MTU_4096,
-		.active_mtu = READ_ONCE(dev->mtu),
-		.gid_tbl_len = GID_TABLE_SIZE,
-		.pkey_tbl_len = 1,
-		.ip_gids = true,
-		.port_cap_flags = IB_PORT_CM_SUP,
-		.max_msg_sz = SHCA_MAX_MESSAGE,
-		.max_vl_num = 1,
-		.bad_pkey_cntr = min_t(u64, shca_counter_sum(dev, SHCA_DROP_PKEY), U16_MAX),
-		.qkey_viol_cntr = min_t(u64, shca_counter_sum(dev, SHCA_DROP_QKEY), U16_MAX),
-	};
-	if (!active)
-		attr->phys_state = netif_running(dev->ndev) ? IB_PORT_PHYS_STATE_POLLING :
-							      IB_PORT_PHYS_STATE_DISABLED;
-
-	/* Asking takes RTNL, and the stock core logs each answer of "unknown". */
-	if (!atomic_xchg(&dev->rate_known, true))
-		ib_get_eth_speed(ibdev, port, &dev->speed, &dev->width);
-	attr->active_speed = READ_ONCE(dev->speed);
-	attr->active_width = READ_ONCE(dev->width);
-	return 0;
-}
-
-static int shca_get_port_immutable(struct ib_device *ibdev, u32 port,
-				   struct ib_port_immutable *immutable)
-{
-	*immutable = (struct ib_port_immutable){
-		.pkey_tbl_len = 1,
-		.gid_tbl_len = GID_TABLE_SIZE,
-		.core_cap_flags = RDMA_CORE_PORT_IBA_ROCE | RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP |
-				  RDMA_CORE_PORT_RAW_PACKET,
-		.max_mad_size = IB_MGMT_MAD_SIZE,
-	};
-	return 0;
-}
-
-static enum rdma_link_layer shca_get_link_layer(struct ib_device *ibdev, u32 port)
-{
-	return IB_LINK_LAYER_ETHERNET;
-}
-
-static int shca_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
-{
-	*pkey = IB_DEFAULT_PKEY_FULL;
-	return index ? -EINVAL : 0;
-}
-
-static int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
+int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change)
 {
 	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
@@ -222,17 +178,6 @@ static int shca_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 	return 0;
 }
 
-/* The core has destroyed every object, or else the adapter was never registered. */
-static void shca_dealloc_driver(struct ib_device *ibdev)
-{
-	struct shca_device *dev = to_shca(ibdev);
-
-	shca_netdev_unbind(dev);
-	shca_groups_destroy(dev);
-	shca_key_table_destroy(dev);
-	free_percpu(dev->counters);
-}
-
 static const struct ib_device_ops shca_device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = (enum rdma_driver_id)SOFTHCA_DRIVER_ID,
@@ -240,17 +185,12 @@ static const struct ib_device_ops shca_device_ops = {
 
 	.alloc_pd = shca_alloc_pd,
 	.alloc_ucontext = shca_alloc_ucontext,
-	.dealloc_driver = shca_dealloc_driver,
 	.dealloc_pd = shca_dealloc_pd,
 	.dealloc_ucontext = shca_release_ucontext,
 	.device_group = &shca_sysfs_group,
 	.disassociate_ucontext = shca_release_ucontext,
-	.get_link_layer = shca_get_link_layer,
-	.get_port_immutable = shca_get_port_immutable,
 	.modify_device = shca_modify_device,
 	.query_device = shca_query_device,
-	.query_pkey = shca_query_pkey,
-	.query_port = shca_query_port,
 	.query_ucontext = shca_query_ucontext,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, shca_pd, ibpd),
@@ -259,19 +199,39 @@ static const struct ib_device_ops shca_device_ops = {
 
 static const struct ib_device_ops *const all_ops[] = {
 	&shca_device_ops, &shca_ah_ops, &shca_counter_ops, &shca_cq_ops, &shca_dm_ops,
-	&shca_fast_ops, &shca_fault_ops, &shca_flow_ops, &shca_mapping_ops, &shca_multicast_ops,
-	&shca_post_ops, &shca_qp_ops, &shca_qp_attr_ops, &shca_region_ops, &shca_srq_ops,
-	&shca_window_ops, &shca_wq_ops,
+	&shca_fast_ops, &shca_fault_ops, &shca_mapping_ops, &shca_multicast_ops, &shca_post_ops,
+	&shca_qp_ops, &shca_qp_attr_ops, &shca_region_ops, &shca_srq_ops, &shca_window_ops,
 };
 
-static struct shca_device *alloc_device(void)
+/*
+ * An interface's own parent will not do: udev would rename the adapter after it, and a
+ * hardware provider could claim it.
+ */
+static int make_parent(struct shca_device *dev)
+{
+	char name[sizeof("softhca.") + 10];
+
+	dev->number = ida_alloc(&parent_numbers, GFP_KERNEL);
+	if (dev->number < 0)
+		return dev->number;
+
+	snprintf(name, sizeof(name), "softhca.%d", dev->number);
+	dev->parent = root_device_register(name);
+	if (IS_ERR(dev->parent))
+		ida_free(&parent_numbers, dev->number);
+	return PTR_ERR_OR_ZERO(dev->parent);
+}
+
+struct shca_device *shca_device_alloc(const struct ib_device_ops *port_ops)
 {
 	struct shca_device *dev = ib_alloc_device(shca_device, ibdev);
-	int i;
+	struct ib_device *ibdev;
+	int err = -ENOMEM;
 
 	if (!dev)
-		return NULL;
+		return ERR_PTR(err);
 
+	ibdev = &dev->ibdev;
 	xa_init_flags(&dev->qps, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->xrc_srqs, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->address_handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
@@ -280,60 +240,38 @@ static struct shca_device *alloc_device(void)
 		goto free_device;
 	if (shca_groups_init(dev))
 		goto destroy_keys;
+	err = make_parent(dev);
+	if (err)
+		goto destroy_groups;
 
-	/* From here on ib_dealloc_device() calls shca_dealloc_driver(). */
-	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
-		ib_set_device_ops(&dev->ibdev, all_ops[i]);
-	return dev;
-
-destroy_keys:
-	shca_key_table_destroy(dev);
-free_device:
-	free_percpu(dev->counters);
-	ib_dealloc_device(&dev->ibdev);
-	return NULL;
-}
-
-static void describe(struct shca_device *dev)
-{
-	struct ib_device *ibdev = &dev->ibdev;
-
-	strscpy(ibdev->node_desc, "softhca", sizeof(ibdev->node_desc));
-	dev->speed = IB_SPEED_SDR;
-	dev->width = IB_WIDTH_1X;
 	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
 	ibdev->dev.parent = dev->parent;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+	/* What is set first stays. From here on ib_dealloc_device() calls dealloc_driver(). */
+	ib_set_device_ops(ibdev, port_ops);
+	for (int i = 0; i < ARRAY_SIZE(all_ops); i++)
+		ib_set_device_ops(ibdev, all_ops[i]);
+	return dev;
+
+destroy_groups:
+	shca_groups_destroy(dev);
+destroy_keys:
+	shca_key_table_destroy(dev);
+free_device:
+	free_percpu(dev->counters);
+	ib_dealloc_device(ibdev);
+	return ERR_PTR(err);
 }
 
-int shca_device_add(const char *name, struct net_device *ndev)
+/* The core has destroyed every object, or else the adapter was never registered. */
+void shca_device_release(struct shca_device *dev)
 {
-	struct shca_device *dev = alloc_device();
-	struct ib_device *ibdev;
-	int err;
-
-	if (!dev)
-		return -ENOMEM;
-
-	/* Once registered, anyone may remove it. */
-	ibdev = &dev->ibdev;
-	get_device(&ibdev->dev);
-
-	err = shca_netdev_bind(dev, ndev);
-	if (!err) {
-		describe(dev);
-		err = ib_device_set_netdev(ibdev, ndev, SHCA_PORT) ?:
-		      ib_register_device(ibdev, name, NULL);
-	}
-	if (err)
-		ib_dealloc_device(ibdev);
-	else
-		shca_netdev_confirm(dev);
-
-	put_device(&ibdev->dev);
-	return err;
+	root_device_unregister(dev->parent);
+	ida_free(&parent_numbers, dev->number);
+	shca_groups_destroy(dev);
+	shca_key_table_destroy(dev);
+	free_percpu(dev->counters);
 }

@@ -9,7 +9,7 @@
  *	shca_lane.lock		the order of packets of one flow
  *	requester.lock		the sending half of a QP
  *	responder.lock		the receiving half of the same or another QP
- *	shca_key.lock, shca_srq.lock, shca_cq.lock or outlets_lock
+ *	shca_key.lock, shca_srq.lock, shca_cq.lock, outlets_lock or fabric_lock
  *
  * The data path finds adapters, QPs, keys, groups and address handles under RCU and
  * writes no shared count, with one exception: a key is held while bytes move, so
@@ -24,6 +24,7 @@
 #include <rdma/ib_verbs.h>
 #include <uapi/rdma/softhca-abi.h>
 
+/* The one port of an adapter on Ethernet. */
 #define SHCA_PORT		1
 #define SHCA_MAX_WR		(SZ_32K - 1)
 #define SHCA_MAX_CQE		(SZ_2M - 1)
@@ -56,6 +57,8 @@ enum shca_object {
 
 struct shca_device {
 	struct ib_device ibdev;
+	/* It has the one or the other. */
+	struct fabric_node *node;
 	struct net_device *ndev;
 	/* Where @ndev is. It changes under RTNL, and is valid while @attached. */
 	struct net *net;
@@ -68,10 +71,13 @@ struct shca_device {
 	u32 next_xrc_srq;
 	struct rhashtable keys;
 	struct rhashtable groups;
-	/* Held to change the multicast groups. Taken before RTNL. */
+	/* Held to change the multicast groups. Taken after RTNL. */
 	struct mutex groups_lock;
 	atomic_t objects[SHCA_OBJECT_KINDS];
 	struct shca_counters __percpu *counters;
+	/* The virtual device that it lies under in sysfs, and the number in that one's name. */
+	struct device *parent;
+	int number;
 
 	/* Read from the interface at the first query after each change of it. */
 	atomic_t rate_known;
@@ -85,10 +91,8 @@ struct shca_device {
 	u64 origin;
 	bool active;
 	enum ib_mtu mtu;
-	struct device *parent;
 	struct kobject *net_dir;
 	char net_link[IFNAMSIZ];
-	int number;
 	struct shca_steering __rcu *steering;
 };
 
@@ -132,6 +136,12 @@ void shca_report_events(unsigned long *pending, struct ib_event *event,
 /* Runs what the data path puts off. */
 extern struct workqueue_struct *shca_wq;
 
-int shca_device_add(const char *name, struct net_device *ndev);
+/*
+ * An adapter with every verb, and @port_ops for its kind of port. Their dealloc_driver()
+ * ends with shca_device_release().
+ */
+struct shca_device *shca_device_alloc(const struct ib_device_ops *port_ops);
+void shca_device_release(struct shca_device *dev);
+int shca_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *change);
 
 #endif

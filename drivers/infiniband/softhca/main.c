@@ -4,6 +4,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "compat/crc32.h"
+#include "fabric/link.h"
 #include "link/interface.h"
 #include "link/roce.h"
 #include "link/wire.h"
@@ -15,7 +16,7 @@ struct workqueue_struct *shca_wq __read_mostly;
 
 static struct rdma_link_ops link_ops = {
 	.type = "softhca",
-	.newlink = shca_device_add,
+	.newlink = shca_roce_adapter_add,
 };
 
 static int make_workqueue(void)
@@ -28,6 +29,11 @@ static int make_workqueue(void)
 static void end_workqueue(void)
 {
 	destroy_workqueue(shca_wq);
+}
+
+static void remove_adapters(void)
+{
+	ib_unregister_driver((enum rdma_driver_id)SOFTHCA_DRIVER_ID);
 }
 
 /*
@@ -47,6 +53,8 @@ static const struct stage {
 	{ shca_fault_init, shca_fault_exit },
 	{ shca_roce_init, shca_roce_exit },
 	{ shca_netdev_init, shca_netdev_exit },
+	{ NULL, remove_adapters },
+	{ shca_fabric_init, shca_fabric_exit },
 };
 
 static void undo_stages(int count)
@@ -75,7 +83,6 @@ static int __init shca_init(void)
 static void __exit shca_exit(void)
 {
 	rdma_link_unregister(&link_ops);
-	ib_unregister_driver((enum rdma_driver_id)SOFTHCA_DRIVER_ID);
 	undo_stages(ARRAY_SIZE(stages));
 }
 

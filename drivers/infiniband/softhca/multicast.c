@@ -100,17 +100,17 @@ static int join(struct shca_member *member, const union ib_gid *mgid)
 	u64 net = to_shca_pd(member->qp->ibqp->pd)->net;
 	struct in6_addr address = group_address(mgid);
 	struct shca_interface *interface;
-	int err = -ENETUNREACH;
 
-	rtnl_lock();
+	/* On the fabric it is for the subnet manager to let a group's packets in. */
+	if (member->qp->dev->node)
+		return 0;
+
 	interface = shca_interface_in(member->qp->dev, net);
-	if (interface) {
-		member->interface = interface->number;
-		member->net = interface->net;
-		err = join_on(interface->ndev, &address);
-	}
-	rtnl_unlock();
-	return err;
+	if (!interface)
+		return -ENETUNREACH;
+	member->interface = interface->number;
+	member->net = interface->net;
+	return join_on(interface->ndev, &address);
 }
 
 /* An interface that has gone, or left its namespace, has left its groups too. */
@@ -119,11 +119,11 @@ static void leave(const struct shca_member *member, const union ib_gid *mgid)
 	struct in6_addr address = group_address(mgid);
 	struct shca_interface *interface;
 
-	rtnl_lock();
+	if (member->qp->dev->node)
+		return;
 	interface = shca_interface_by_number(member->interface);
 	if (interface)
 		leave_on(interface->ndev, &address);
-	rtnl_unlock();
 }
 
 static struct group *new_group(struct shca_device *dev, const union ib_gid *mgid)
@@ -223,9 +223,14 @@ static int change_membership(struct ib_qp *ibqp, const union ib_gid *mgid,
 	struct shca_qp *qp = to_shca_ibqp(ibqp)->qp;
 	int err;
 
+	/* The fabric has no use for RTNL, and IPoIB may come here with it. */
+	if (!qp->dev->node)
+		rtnl_lock();
 	mutex_lock(&qp->dev->groups_lock);
 	err = change(qp, mgid);
 	mutex_unlock(&qp->dev->groups_lock);
+	if (!qp->dev->node)
+		rtnl_unlock();
 	return err;
 }
 

@@ -2,7 +2,6 @@
 /* An adapter follows its interface: its state, its MTU, its name, its namespace and its end. */
 
 #include <linux/etherdevice.h>
-#include <linux/idr.h>
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <net/addrconf.h>
@@ -13,39 +12,14 @@
 #include "netdev.h"
 #include "raw/raw.h"
 
-static DEFINE_IDA(parent_numbers);
 /* Those that are attached. Under RTNL. */
 static LIST_HEAD(adapters);
 
+/* Tools find the interface as device/net/NAME. */
 static int link_interface(struct shca_device *dev)
 {
 	strscpy(dev->net_link, dev->ndev->name, sizeof(dev->net_link));
 	return sysfs_create_link(dev->net_dir, &dev->ndev->dev.kobj, dev->net_link);
-}
-
-/*
- * Tools find the interface as device/net/NAME. The interface's own parent will not
- * do: udev would rename the adapter after it, and a hardware provider could claim it.
- */
-static int make_parent(struct shca_device *dev)
-{
-	char name[sizeof("softhca.") + 10];
-	struct device *parent;
-
-	dev->number = ida_alloc(&parent_numbers, GFP_KERNEL);
-	if (dev->number < 0)
-		return dev->number;
-
-	snprintf(name, sizeof(name), "softhca.%d", dev->number);
-	parent = root_device_register(name);
-	if (IS_ERR(parent)) {
-		ida_free(&parent_numbers, dev->number);
-		return PTR_ERR(parent);
-	}
-
-	dev->parent = parent;
-	dev->net_dir = kobject_create_and_add("net", &parent->kobj);
-	return dev->net_dir ? 0 : -ENOMEM;
 }
 
 /* Returns whether the port has come up or gone down. */
@@ -160,9 +134,9 @@ int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev)
 
 	dev_hold(ndev);
 	dev->ndev = ndev;
-	err = make_parent(dev);
-	if (err)
-		return err;
+	dev->net_dir = kobject_create_and_add("net", &dev->parent->kobj);
+	if (!dev->net_dir)
+		return -ENOMEM;
 
 	rtnl_lock();
 	err = attach(dev);
@@ -177,11 +151,7 @@ void shca_netdev_unbind(struct shca_device *dev)
 		detach(dev);
 	rtnl_unlock();
 
-	if (dev->parent) {
-		kobject_put(dev->net_dir);
-		root_device_unregister(dev->parent);
-		ida_free(&parent_numbers, dev->number);
-	}
+	kobject_put(dev->net_dir);
 	dev_put(dev->ndev);
 }
 

@@ -10,6 +10,9 @@ int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev);
 void shca_netdev_confirm(struct shca_device *dev);
 void shca_netdev_unbind(struct shca_device *dev);
 
+/* roce_port.c */
+int shca_roce_adapter_add(const char *name, struct net_device *ndev);
+
 /* sysfs.c */
 extern const struct attribute_group shca_sysfs_group;
 

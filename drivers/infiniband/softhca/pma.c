@@ -1,100 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The port's counters as performance management attributes, of which a core makes counters/. */
 
-#include <rdma/ib_pma.h>
+#include "pma.h"
 
-#include "counters.h"
+#define CLASS_VERSION	1
+/* 4.096 us << 18 is about a second. */
+#define RESPONSE_TIME	18
+#define SELECT2_XMIT_WAIT BIT(0)
 
-/* What every packet has beside its payload, whatever the link: a BTH and an ICRC. */
-#define PACKET_OVERHEAD 16
-
-/* Data is counted in words of four bytes. */
-static u64 words(u64 payload, u64 packets)
-{
-	return DIV_ROUND_UP_ULL(payload + packets * PACKET_OVERHEAD, 4);
-}
+#define XMIT_PACKETS	(BIT(SHCA_XMIT_UNICAST) | BIT(SHCA_XMIT_MULTICAST))
+#define RCV_PACKETS	(BIT(SHCA_RCV_UNICAST) | BIT(SHCA_RCV_MULTICAST))
 
 /* Counters stop at their largest value. */
 #define STOP_AT(limit, value) min_t(u64, limit, value)
 
-static void get_counters(struct ib_pma_portcounters *out, const u64 *sum)
+static u64 sent(const u64 *sum)
 {
-	u64 sent = sum[SHCA_TX_PACKETS], received = sum[SHCA_RX_PACKETS];
-
-	out->link_downed_counter = STOP_AT(U8_MAX, sum[SHCA_LINK_DOWNED]);
-	out->port_rcv_errors =
-		cpu_to_be16(STOP_AT(U16_MAX, sum[SHCA_DROP_MALFORMED] + sum[SHCA_DROP_ICRC]));
-	out->port_xmit_discards = cpu_to_be16(STOP_AT(U16_MAX, sum[SHCA_TX_DROPPED]));
-	out->port_rcv_constraint_errors = STOP_AT(U8_MAX, sum[SHCA_DROP_PKEY]);
-	out->port_xmit_data = cpu_to_be32(STOP_AT(U32_MAX, words(sum[SHCA_TX_BYTES], sent)));
-	out->port_rcv_data = cpu_to_be32(STOP_AT(U32_MAX, words(sum[SHCA_RX_BYTES], received)));
-	out->port_xmit_packets = cpu_to_be32(STOP_AT(U32_MAX, sent));
-	out->port_rcv_packets = cpu_to_be32(STOP_AT(U32_MAX, received));
+	return sum[SHCA_XMIT_UNICAST] + sum[SHCA_XMIT_MULTICAST];
 }
 
-static void get_wide_counters(struct ib_pma_portcounters_ext *out, const u64 *sum)
+static u64 received(const u64 *sum)
 {
-	u64 sent = sum[SHCA_TX_PACKETS], received = sum[SHCA_RX_PACKETS];
-	/* The sums are of different moments. */
-	u64 multicast_sent = min(sum[SHCA_TX_MULTICAST], sent);
-	u64 multicast_received = min(sum[SHCA_RX_MULTICAST], received);
+	return sum[SHCA_RCV_UNICAST] + sum[SHCA_RCV_MULTICAST];
+}
 
-	out->port_xmit_data = cpu_to_be64(words(sum[SHCA_TX_BYTES], sent));
-	out->port_rcv_data = cpu_to_be64(words(sum[SHCA_RX_BYTES], received));
-	out->port_xmit_packets = cpu_to_be64(sent);
-	out->port_rcv_packets = cpu_to_be64(received);
-	out->port_unicast_xmit_packets = cpu_to_be64(sent - multicast_sent);
-	out->port_unicast_rcv_packets = cpu_to_be64(received - multicast_received);
-	out->port_multicast_xmit_packets = cpu_to_be64(multicast_sent);
-	out->port_multicast_rcv_packets = cpu_to_be64(multicast_received);
+static void put_counters(struct ib_pma_portcounters *out, const u64 *sum)
+{
+	out->symbol_error_counter = cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_SYMBOL_ERRORS]));
+	out->link_error_recovery_counter = STOP_AT(U8_MAX, sum[SOFTHCA_LINK_RECOVERIES]);
+	out->link_downed_counter = STOP_AT(U8_MAX, sum[SOFTHCA_LINK_DOWNED]);
+	out->port_rcv_errors = cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_RCV_ERRORS]));
+	out->port_rcv_remphys_errors = cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_RCV_REMOTE_ERRORS]));
+	out->port_rcv_switch_relay_errors =
+		cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_RCV_RELAY_ERRORS]));
+	out->port_xmit_discards = cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_XMIT_DISCARDS]));
+	out->port_xmit_constraint_errors = STOP_AT(U8_MAX, sum[SOFTHCA_XMIT_CONSTRAINT_ERRORS]);
+	out->port_rcv_constraint_errors = STOP_AT(U8_MAX, sum[SOFTHCA_RCV_CONSTRAINT_ERRORS]);
+	out->link_overrun_errors = STOP_AT(0xf, sum[SOFTHCA_LINK_INTEGRITY_ERRORS]) << 4 |
+				   STOP_AT(0xf, sum[SOFTHCA_BUFFER_OVERRUNS]);
+	out->vl15_dropped = cpu_to_be16(STOP_AT(U16_MAX, sum[SOFTHCA_VL15_DROPPED]));
+	out->port_xmit_data = cpu_to_be32(STOP_AT(U32_MAX, sum[SHCA_XMIT_WORDS]));
+	out->port_rcv_data = cpu_to_be32(STOP_AT(U32_MAX, sum[SHCA_RCV_WORDS]));
+	out->port_xmit_packets = cpu_to_be32(STOP_AT(U32_MAX, sent(sum)));
+	out->port_rcv_packets = cpu_to_be32(STOP_AT(U32_MAX, received(sum)));
+	out->port_xmit_wait = cpu_to_be32(STOP_AT(U32_MAX, sum[SOFTHCA_XMIT_WAIT]));
+}
+
+static void put_wide_counters(struct ib_pma_portcounters_ext *out, const u64 *sum)
+{
+	out->port_xmit_data = cpu_to_be64(sum[SHCA_XMIT_WORDS]);
+	out->port_rcv_data = cpu_to_be64(sum[SHCA_RCV_WORDS]);
+	out->port_xmit_packets = cpu_to_be64(sent(sum));
+	out->port_rcv_packets = cpu_to_be64(received(sum));
+	out->port_unicast_xmit_packets = cpu_to_be64(sum[SHCA_XMIT_UNICAST]);
+	out->port_unicast_rcv_packets = cpu_to_be64(sum[SHCA_RCV_UNICAST]);
+	out->port_multicast_xmit_packets = cpu_to_be64(sum[SHCA_XMIT_MULTICAST]);
+	out->port_multicast_rcv_packets = cpu_to_be64(sum[SHCA_RCV_MULTICAST]);
+}
+
+/* The selection of PortCounters is a bit for each error, then the first four of these. */
+static u32 selected_counters(const struct ib_pma_portcounters *request, bool wide)
+{
+	static const u32 traffic[] = {
+		BIT(SHCA_XMIT_WORDS), BIT(SHCA_RCV_WORDS), XMIT_PACKETS, RCV_PACKETS,
+		BIT(SHCA_XMIT_UNICAST), BIT(SHCA_RCV_UNICAST),
+		BIT(SHCA_XMIT_MULTICAST), BIT(SHCA_RCV_MULTICAST),
+	};
+	u32 selection = be16_to_cpu(request->counter_select), counters = 0;
+
+	if (!wide) {
+		counters = selection & GENMASK(SOFTHCA_VL15_DROPPED, 0);
+		selection >>= SOFTHCA_VL15_DROPPED + 1;
+		if (request->reserved1 & SELECT2_XMIT_WAIT)
+			counters |= BIT(SOFTHCA_XMIT_WAIT);
+	}
+	for (int i = 0; i < ARRAY_SIZE(traffic); i++)
+		if (selection & BIT(i))
+			counters |= traffic[i];
+	return counters;
+}
+
+static void put_class_info(struct ib_class_port_info *out)
+{
+	out->base_version = IB_MGMT_BASE_VERSION;
+	out->class_version = CLASS_VERSION;
+	out->capability_mask = IB_PMA_CLASS_CAP_EXT_WIDTH | IB_PMA_CLASS_CAP_ALLPORTSELECT |
+			       IB_PMA_CLASS_CAP_XMIT_WAIT;
+	ib_set_cpi_resp_time(out, RESPONSE_TIME);
 }
 
 /* Returns the status of the answer. */
-static u16 get_attribute(struct shca_device *dev, const struct ib_pma_mad *request, void *data)
+static u16 serve(struct ib_pma_mad *mad, shca_counter_reader *read, void *context)
 {
-	const struct ib_pma_portcounters *selection = (const void *)request->data;
-	__be16 attribute = request->mad_hdr.attr_id;
-	u64 sum[SHCA_COUNTERS];
+	/* Both kinds of counters begin with the same selection, which the answer repeats. */
+	const struct ib_pma_portcounters request = *(struct ib_pma_portcounters *)mad->data;
+	bool wide = mad->mad_hdr.attr_id == IB_PMA_PORT_COUNTERS_EXT;
+	bool set = mad->mad_hdr.method == IB_MGMT_METHOD_SET;
+	u64 sum[SHCA_PORT_COUNTERS] = {};
 
-	if (attribute == IB_PMA_CLASS_PORT_INFO) {
-		*(struct ib_class_port_info *)data = (struct ib_class_port_info){
-			.base_version = IB_MGMT_BASE_VERSION,
-			.class_version = 1,
-			.capability_mask = IB_PMA_CLASS_CAP_EXT_WIDTH,
-		};
+	memset(mad->data, 0, sizeof(mad->data));
+	if (mad->mad_hdr.class_version != CLASS_VERSION)
+		return IB_MGMT_MAD_STATUS_BAD_VERSION;
+	if (mad->mad_hdr.attr_id == IB_PMA_CLASS_PORT_INFO && !set) {
+		put_class_info((void *)mad->data);
 		return 0;
 	}
-	if (attribute != IB_PMA_PORT_COUNTERS && attribute != IB_PMA_PORT_COUNTERS_EXT)
+	if (mad->mad_hdr.attr_id != IB_PMA_PORT_COUNTERS && !wide)
 		return IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB;
-	if (selection->port_select != SHCA_PORT)
+	if (!read(context, request.port_select, set ? selected_counters(&request, wide) : 0, sum))
 		return IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE;
 
-	/* Both attributes begin with the same selection, which the answer repeats. */
-	memcpy(data, selection, offsetofend(struct ib_pma_portcounters, counter_select));
-	for (int counter = 0; counter < SHCA_COUNTERS; counter++)
-		sum[counter] = shca_counter_sum(dev, counter);
-	if (attribute == IB_PMA_PORT_COUNTERS)
-		get_counters(data, sum);
+	memcpy(mad->data, &request, offsetofend(typeof(request), counter_select));
+	if (wide)
+		put_wide_counters((void *)mad->data, sum);
 	else
-		get_wide_counters(data, sum);
+		put_counters((void *)mad->data, sum);
 	return 0;
 }
 
-int shca_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
-		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		     size_t *size, u16 *pkey_index)
+void shca_pma_answer(struct ib_pma_mad *mad, shca_counter_reader *read, void *context)
 {
-	struct ib_pma_mad *answer = (struct ib_pma_mad *)out;
-	u16 status;
-
-	/* Only the core asks without a completion. On Ethernet no manager has a right to. */
-	if (wc || in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT ||
-	    in->mad_hdr.method != IB_MGMT_METHOD_GET)
-		return IB_MAD_RESULT_SUCCESS;
-
-	*answer = (struct ib_pma_mad){ .mad_hdr = in->mad_hdr };
-	status = get_attribute(to_shca(ibdev), (const struct ib_pma_mad *)in, answer->data);
-	answer->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
-	answer->mad_hdr.status = cpu_to_be16(status);
-	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
+	mad->mad_hdr.status = cpu_to_be16(serve(mad, read, context));
+	mad->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
 }

@@ -63,6 +63,7 @@ static int write_operands(const struct shca_qp *qp, struct softhca_send_wr *to,
 			to->ud.ah_num = shca_ah_number(ud_wr(wr)->ah);
 			to->ud.remote_qpn = ud_wr(wr)->remote_qpn;
 			to->ud.remote_qkey = ud_wr(wr)->remote_qkey;
+			to->ud.pkey_index = ud_wr(wr)->pkey_index;
 		}
 		return 0;
 	case IB_WR_SEND_WITH_INV:

@@ -6,10 +6,10 @@
 #include "raw/raw.h"
 #include "srq.h"
 #include "transport/dispatch.h"
+#include "transport/migration.h"
 
 /* Lower numbers are the management QPs'; the highest means multicast. */
 #define QPN_RANGE	XA_LIMIT(16, SHCA_QPN_MASK - 1)
-#define GSI_QPN		1
 /* Runs of each half before the worker lets other QPs have a turn. */
 #define WORKER_RUNS	16
 
@@ -67,6 +67,12 @@ static void qp_work(struct work_struct *work)
 	struct ib_event event = { .device = &qp->dev->ibdev, .element.qp = qp->ibqp };
 	int runs = WORKER_RUNS;
 
+	if (READ_ONCE(qp->peer_migrated)) {
+		shca_qp_lock(qp);
+		if (qp->peer_migrated)
+			shca_qp_migrate(qp);
+		shca_qp_unlock(qp);
+	}
 	shca_report_events(&qp->events, &event, qp->ibqp->event_handler, qp->ibqp->qp_context);
 	while (run_both_halves(qp)) {
 		if (!--runs) {
@@ -86,7 +92,7 @@ int shca_qpn_reserve(struct shca_device *dev, u32 *qpn)
 	return min(err, 0);
 }
 
-static int choose_service(const struct ib_qp_init_attr *init, bool user)
+static int choose_service(struct ib_device *ibdev, const struct ib_qp_init_attr *init, bool user)
 {
 	u32 flags = init->qp_type == IB_QPT_UD ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
 	bool complete = init->send_cq && init->recv_cq &&
@@ -102,8 +108,13 @@ static int choose_service(const struct ib_qp_init_attr *init, bool user)
 		return complete ? SHCA_UC : -EINVAL;
 	case IB_QPT_UD:
 		return complete ? SHCA_UD : -EINVAL;
+	case IB_QPT_SMI:
+		if (!to_shca(ibdev)->node)
+			return -EOPNOTSUPP;
+		fallthrough;
 	case IB_QPT_GSI:
-		return complete && !user && init->port_num == SHCA_PORT ? SHCA_UD : -EINVAL;
+		return complete && !user && rdma_is_port_valid(ibdev, init->port_num) ? SHCA_UD :
+											 -EINVAL;
 	case IB_QPT_XRC_INI:
 		/* The kernel's requests have no field for an SRQ's number. */
 		if (!user)
@@ -182,14 +193,22 @@ static void free_qp(struct shca_qp *qp)
 	kfree_rcu(qp, rcu);
 }
 
+static u32 slot_of(const struct shca_qp *qp)
+{
+	return shca_qp_slot(qp->qpn, qp->ibqp->port);
+}
+
 static int publish_qp(struct shca_qp *qp, enum ib_qp_type type)
 {
 	struct xarray *qps = &qp->dev->qps;
 	int err;
 
-	qp->qpn = GSI_QPN;
-	err = type == IB_QPT_GSI ? xa_insert(qps, qp->qpn, NULL, GFP_KERNEL) :
-				   shca_qpn_reserve(qp->dev, &qp->qpn);
+	if (type == IB_QPT_SMI || type == IB_QPT_GSI) {
+		qp->qpn = type == IB_QPT_SMI ? SHCA_SMI_QPN : SHCA_GSI_QPN;
+		err = xa_insert(qps, slot_of(qp), NULL, GFP_KERNEL);
+	} else {
+		err = shca_qpn_reserve(qp->dev, &qp->qpn);
+	}
 	if (err)
 		return err;
 
@@ -198,7 +217,7 @@ static int publish_qp(struct shca_qp *qp, enum ib_qp_type type)
 	qp->resp.rq.accessor.qpn = qp->qpn;
 	to_shca_ibqp(qp->ibqp)->qp = qp;
 	/* The slot is reserved, so this cannot fail. */
-	xa_store(qps, qp->qpn, qp, GFP_KERNEL);
+	xa_store(qps, slot_of(qp), qp, GFP_KERNEL);
 	return 0;
 }
 
@@ -208,10 +227,10 @@ static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
 	struct shca_qp *qp;
 	int service, err;
 
-	if (init->qp_type == IB_QPT_RAW_PACKET)
+	if (init->qp_type == IB_QPT_RAW_PACKET && !dev->node)
 		return shca_raw_create_qp(ibqp, init, udata);
 
-	service = choose_service(init, udata);
+	service = choose_service(ibqp->device, init, udata);
 	if (service < 0)
 		return service;
 
@@ -252,7 +271,7 @@ static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		return shca_raw_destroy_qp(ibqp);
 
 	qp = to_shca_ibqp(ibqp)->qp;
-	xa_erase(&qp->dev->qps, qp->qpn);
+	xa_erase(&qp->dev->qps, slot_of(qp));
 	shca_qp_stop(qp);
 	hrtimer_cancel(&qp->req.timer);
 	hrtimer_cancel(&qp->req.batch.timer);

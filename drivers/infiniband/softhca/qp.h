@@ -5,6 +5,9 @@
 #include "transport/requester.h"
 #include "transport/responder.h"
 
+#define SHCA_SMI_QPN	0
+#define SHCA_GSI_QPN	1
+
 /*
  * Apart from the core's ib_qp, which is freed as soon as it is destroyed, since
  * links find this under RCU. They look at the state under a lock before they
@@ -25,9 +28,11 @@ struct shca_qp {
 
 	/* Changed with both halves' locks held, but either half may enter an error state. */
 	enum ib_qp_state state;
-	/* Changed with both locks held. */
+	/* Changed with both locks held, but either half may arm the alternate path. */
 	u8 mtu_shift;
 	struct ib_qp_attr attr;
+	/* One half has followed the peer to the alternate path. The work moves the other. */
+	bool peer_migrated;
 
 	struct shca_requester req ____cacheline_aligned_in_smp;
 	struct shca_responder resp ____cacheline_aligned_in_smp;
@@ -52,6 +57,26 @@ struct shca_ibqp {
 static inline struct shca_ibqp *to_shca_ibqp(struct ib_qp *ibqp)
 {
 	return container_of(ibqp, struct shca_ibqp, ibqp);
+}
+
+/* Where a QP is in @dev->qps. Each port has a QP0 and a QP1 of its own. */
+static inline u32 shca_qp_slot(u32 qpn, u32 port)
+{
+	return qpn > SHCA_GSI_QPN ? qpn : qpn + 2 * (port - 1);
+}
+
+static inline void shca_qp_lock(struct shca_qp *qp)
+	__acquires(&qp->req.lock) __acquires(&qp->resp.lock)
+{
+	spin_lock_bh(&qp->req.lock);
+	spin_lock(&qp->resp.lock);
+}
+
+static inline void shca_qp_unlock(struct shca_qp *qp)
+	__releases(&qp->resp.lock) __releases(&qp->req.lock)
+{
+	spin_unlock(&qp->resp.lock);
+	spin_unlock_bh(&qp->req.lock);
 }
 
 static inline enum ib_qp_state shca_qp_state(const struct shca_qp *qp)

@@ -5,13 +5,13 @@
 
 #include "qp.h"
 #include "raw/raw.h"
+#include "transport/migration.h"
 #include "transport/psn.h"
 
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
 
-/* There is one path and one speed. */
-#define ATTRS_REFUSED (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH | IB_QP_CAP)
+#define ATTRS_REFUSED (~IB_QP_ATTR_STANDARD_BITS | IB_QP_CAP)
 
 #define PLAIN(name, field, least, most) {					\
 	IB_QP_##name, offsetof(struct ib_qp_attr, field),			\
@@ -25,8 +25,8 @@ static const struct plain_attr {
 	u32 least, most;
 } plain_attrs[] = {
 	PLAIN(ACCESS_FLAGS,	  qp_access_flags,    0, U32_MAX),
-	PLAIN(PKEY_INDEX,	  pkey_index,	      0, 0),
-	PLAIN(PORT,		  port_num,	      SHCA_PORT, SHCA_PORT),
+	PLAIN(PKEY_INDEX,	  pkey_index,	      0, U16_MAX),
+	PLAIN(PORT,		  port_num,	      1, U8_MAX),
 	PLAIN(QKEY,		  qkey,		      0, U32_MAX),
 	PLAIN(PATH_MTU,		  path_mtu,	      IB_MTU_256, IB_MTU_4096),
 	PLAIN(TIMEOUT,		  timeout,	      0, MAX_TIMER_CODE),
@@ -35,7 +35,10 @@ static const struct plain_attr {
 	PLAIN(MIN_RNR_TIMER,	  min_rnr_timer,      0, MAX_TIMER_CODE),
 	PLAIN(MAX_QP_RD_ATOMIC,	  max_rd_atomic,      0, SHCA_MAX_READS),
 	PLAIN(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, SHCA_MAX_READS),
-	PLAIN(PATH_MIG_STATE,	  path_mig_state,     IB_MIG_MIGRATED, IB_MIG_MIGRATED),
+	PLAIN(PATH_MIG_STATE,	  path_mig_state,     IB_MIG_MIGRATED, IB_MIG_ARMED),
+	PLAIN(ALT_PATH,		  alt_pkey_index,     0, U16_MAX),
+	PLAIN(ALT_PATH,		  alt_port_num,	      1, U8_MAX),
+	PLAIN(ALT_PATH,		  alt_timeout,	      0, MAX_TIMER_CODE),
 	PLAIN(DEST_QPN,		  dest_qp_num,	      0, SHCA_QPN_MASK),
 	PLAIN(EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify, 0, U8_MAX),
 };
@@ -56,24 +59,14 @@ struct prepared {
 	u32 resources_mask;
 };
 
-static void lock_qp(struct shca_qp *qp)
-	__acquires(&qp->req.lock) __acquires(&qp->resp.lock)
-{
-	spin_lock_bh(&qp->req.lock);
-	spin_lock(&qp->resp.lock);
-}
-
-static void unlock_qp(struct shca_qp *qp)
-	__releases(&qp->resp.lock) __releases(&qp->req.lock)
-{
-	spin_unlock(&qp->resp.lock);
-	spin_unlock_bh(&qp->req.lock);
-}
-
 static void enter_reset(struct shca_qp *qp)
 {
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	memset(&qp->attr, 0, sizeof(qp->attr));
+	qp->peer_migrated = false;
+	/* A management QP is given its port when it is made. */
+	if (qp->ibqp->qp_type <= IB_QPT_GSI)
+		qp->attr.port_num = qp->ibqp->port;
 	/* Until a connected QP is given its own, and for good on UD. */
 	qp->mtu_shift = ilog2(SHCA_MAX_PAYLOAD);
 	shca_requester_reset(qp, 0);
@@ -86,9 +79,14 @@ static void enter_reset(struct shca_qp *qp)
 
 void shca_qp_stop(struct shca_qp *qp)
 {
-	lock_qp(qp);
+	shca_qp_lock(qp);
 	enter_reset(qp);
-	unlock_qp(qp);
+	shca_qp_unlock(qp);
+}
+
+static bool exists(const struct shca_device *dev, u32 port, u16 pkey_index)
+{
+	return port <= dev->ibdev.phys_port_cnt && pkey_index < dev->ibdev.attrs.max_pkeys;
 }
 
 static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
@@ -96,11 +94,18 @@ static int prepare(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 {
 	int i, err;
 
-	if (mask & ATTRS_REFUSED)
+	if ((mask & ATTRS_REFUSED) || ((mask & IB_QP_ALT_PATH) && !qp->dev->node))
 		return -EOPNOTSUPP;
 	for (i = 0; i < ARRAY_SIZE(plain_attrs); i++)
 		if ((mask & plain_attrs[i].bit) && !in_its_range(&plain_attrs[i], attr))
 			return -EINVAL;
+	if (!exists(qp->dev, mask & IB_QP_PORT ? attr->port_num : 1,
+		    mask & IB_QP_PKEY_INDEX ? attr->pkey_index : 0))
+		return -EINVAL;
+	if ((mask & IB_QP_ALT_PATH) &&
+	    (!exists(qp->dev, attr->alt_port_num, attr->alt_pkey_index) ||
+	     shca_path_init(&prepared->path, qp->dev, &attr->alt_ah_attr)))
+		return -EINVAL;
 
 	if (mask & IB_QP_AV) {
 		err = shca_path_init(&prepared->path, qp->dev, &attr->ah_attr);
@@ -135,8 +140,13 @@ static void store(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 	if (mask & IB_QP_AV) {
 		qp->attr.ah_attr = attr->ah_attr;
 		qp->attr.ah_attr.grh.sgid_attr = NULL;
-		shca_outlet_aim(&qp->req.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
-		shca_outlet_aim(&qp->resp.outlet, &prepared->path, qp->qpn, qp->attr.dest_qp_num);
+		shca_qp_aim(qp, &prepared->path);
+	} else if (qp->dev->node && (mask & (IB_QP_PORT | IB_QP_PKEY_INDEX | IB_QP_PATH_MIG_STATE))) {
+		shca_qp_aim(qp, &qp->req.outlet.path);
+	}
+	if (mask & IB_QP_ALT_PATH) {
+		qp->attr.alt_ah_attr = attr->alt_ah_attr;
+		qp->attr.alt_ah_attr.grh.sgid_attr = NULL;
 	}
 	if (prepared->resources)
 		shca_replies_grow(qp, &prepared->resources, prepared->resources_mask);
@@ -151,6 +161,13 @@ static int change(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		  struct prepared *prepared)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
+	bool arms = (mask & IB_QP_PATH_MIG_STATE) && attr->path_mig_state != IB_MIG_MIGRATED;
+	bool migrates;
+
+	if (qp->peer_migrated)
+		shca_qp_migrate(qp);
+	migrates = (mask & IB_QP_PATH_MIG_STATE) && !arms &&
+		   qp->attr.path_mig_state != IB_MIG_MIGRATED;
 
 	if (((mask & IB_QP_CUR_STATE) && attr->cur_qp_state != qp->state) ||
 	    (u32)next > IB_QPS_ERR || !ib_modify_qp_is_ok(qp->state, next, qp->ibqp->qp_type, mask))
@@ -161,7 +178,8 @@ static int change(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 		return 0;
 	}
 
-	if (qp->req.draining && next == IB_QPS_SQD)
+	if ((qp->req.draining && next == IB_QPS_SQD) ||
+	    (arms && !qp->attr.alt_port_num && !(mask & IB_QP_ALT_PATH)))
 		return -EINVAL;
 
 	/* What was posted before the queue restarts has to be flushed, not sent. */
@@ -171,6 +189,8 @@ static int change(struct shca_qp *qp, const struct ib_qp_attr *attr, int mask,
 	qp->req.draining = qp->state == IB_QPS_RTS && next == IB_QPS_SQD;
 	qp->attr.en_sqd_async_notify = 0;
 	store(qp, attr, mask, prepared);
+	if (migrates)
+		shca_qp_migrate(qp);
 	WRITE_ONCE(qp->state, next);
 	if (next == IB_QPS_ERR) {
 		shca_responder_reset(qp, qp->resp.expected_psn);
@@ -194,7 +214,7 @@ static int shca_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	lock_qp(qp);
+	shca_qp_lock(qp);
 	err = change(qp, attr, mask, &prepared);
 	/* This flushes, drains or restarts. The local link may need the responder's lock for it. */
 	spin_unlock(&qp->resp.lock);
@@ -214,14 +234,14 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		return shca_raw_query_qp(ibqp, attr, init);
 
 	qp = to_shca_ibqp(ibqp)->qp;
-	lock_qp(qp);
+	shca_qp_lock(qp);
 	*attr = qp->attr;
 	attr->qp_state = qp->state;
 	attr->cur_qp_state = qp->state;
 	attr->sq_draining = qp->req.draining;
 	attr->sq_psn = qp->req.sent_psn & SHCA_PSN_MASK;
 	attr->rq_psn = qp->resp.expected_psn & SHCA_PSN_MASK;
-	unlock_qp(qp);
+	shca_qp_unlock(qp);
 
 	attr->cap = shca_capacities(&qp->req.sq, &qp->resp.rq);
 	*init = (struct ib_qp_init_attr){
@@ -235,7 +255,7 @@ static int shca_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 		.create_flags = qp->blocks_own_multicast ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0,
-		.port_num = SHCA_PORT,
+		.port_num = attr->port_num,
 	};
 	return 0;
 }

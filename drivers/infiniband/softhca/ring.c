@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
+#include <linux/vmalloc.h>
+
 #include "mapping.h"
 #include "ring.h"
 
@@ -15,7 +17,8 @@ int shca_ring_init(struct shca_ring *ring, u32 entries, size_t slot_size, struct
 		ring->mapping = shca_mapping_new(size, udata, map);
 		ring->shared = ring->mapping ? ring->mapping->pages.start : NULL;
 	} else {
-		ring->shared = kvzalloc(size, GFP_KERNEL_ACCOUNT);
+		/* The size is a little over a power of two, which kmalloc() would double. */
+		ring->shared = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	}
 	if (!ring->shared)
 		return -ENOMEM;
@@ -30,7 +33,7 @@ void shca_ring_destroy(struct shca_ring *ring)
 	if (ring->mapping)
 		shca_mapping_remove(ring->mapping);
 	else
-		kvfree(ring->shared);
+		vfree(ring->shared);
 }
 
 void shca_ring_copy(struct shca_ring *to, const struct shca_ring *from, u32 first, u32 end)

@@ -38,4 +38,14 @@ static struct attribute *adapter_attrs[] = {
 	NULL
 };
 
-const struct attribute_group shca_sysfs_group = { .attrs = adapter_attrs };
+static umode_t adapter_attr_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	struct shca_device *dev = to_shca(rdma_device_to_ibdev(kobj_to_dev(kobj)));
+
+	return attr == &dev_attr_udp_port.attr && dev->node ? 0 : attr->mode;
+}
+
+const struct attribute_group shca_sysfs_group = {
+	.attrs = adapter_attrs,
+	.is_visible = adapter_attr_mode,
+};

@@ -199,7 +199,6 @@ bool shca_rq_complete(struct shca_rq *rq, struct shca_completion *done)
 	rq->holding = false;
 	done->wc.wr_id = rq->wr_id;
 	done->wc.qp = rq->ibqp;
-	done->wc.port_num = SHCA_PORT;
 	done->qp_num = rq->accessor.qpn;
 	return shca_cq_push(rq->cq, done);
 }

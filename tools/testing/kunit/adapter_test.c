@@ -11,7 +11,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
-#include "softhca/device.h"
+#include "softhca/netdev.h"
 
 #define BYTES 150000
 
@@ -63,7 +63,7 @@ static void add_adapter(struct kunit *test, struct end *end, u32 host)
 	configure(test, ndev->name, address);
 	ipv6_addr_set_v4mapped(address, (struct in6_addr *)&end->gid);
 
-	KUNIT_ASSERT_EQ(test, shca_device_add(ndev->name, ndev), 0);
+	KUNIT_ASSERT_EQ(test, shca_roce_adapter_add(ndev->name, ndev), 0);
 	end->ibdev = ib_device_get_by_netdev(ndev, RDMA_DRIVER_UNKNOWN);
 	KUNIT_ASSERT_NOT_NULL(test, end->ibdev);
 }

@@ -3,7 +3,7 @@
 
 #include <kunit/test.h>
 
-#include "softhca/device.h"
+#include "softhca/netdev.h"
 #include "ucma/ucma.h"
 
 #define PATIENCE	(20 * HZ)
@@ -288,7 +288,7 @@ static int set_up(struct kunit *test)
 	rtnl_lock();
 	KUNIT_EXPECT_EQ(test, dev_open(lo, NULL), 0);
 	rtnl_unlock();
-	KUNIT_ASSERT_EQ(test, shca_device_add("cma0", lo), 0);
+	KUNIT_ASSERT_EQ(test, shca_roce_adapter_add("cma0", lo), 0);
 	f->ibdev = ib_device_get_by_netdev(lo, RDMA_DRIVER_UNKNOWN);
 	KUNIT_ASSERT_NOT_NULL(test, f->ibdev);
 	get_device(&f->ibdev->dev);

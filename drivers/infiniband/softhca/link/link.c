@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include "softhca/counters.h"
+#include "softhca/fabric/link.h"
 #include "softhca/multicast.h"
 #include "softhca/transport/dispatch.h"
 #include "link.h"
@@ -20,6 +21,19 @@ void shca_outlet_aim(struct shca_outlet *outlet, const struct shca_path *path, u
 	outlet->source_port = source_port;
 }
 
+static void send_on_ethernet(struct shca_outlet *outlet, struct shca_burst *burst,
+			     struct shca_qp *requester)
+{
+	/* A group's members here get their copies at once, and ignore the packet. */
+	if (burst->dest_qpn == SHCA_MULTICAST_QPN &&
+	    shca_group_members(outlet->dev, &outlet->path.dgid))
+		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
+	if (outlet->path.local)
+		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
+	else
+		shca_roce_send(outlet, burst);
+}
+
 void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
 		      struct shca_qp *requester)
 {
@@ -29,13 +43,9 @@ void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
 		shca_count(outlet->dev, SHCA_TX_MULTICAST, burst->packets);
 
 	rcu_read_lock();
-	/* A group's members here get their copies at once, and ignore the packet. */
-	if (burst->dest_qpn == SHCA_MULTICAST_QPN &&
-	    shca_group_members(outlet->dev, &outlet->path.dgid))
-		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
-	if (outlet->path.local)
-		shca_dispatch(outlet->dev, burst, &outlet->path, requester);
+	if (outlet->dev->node)
+		shca_fabric_send(outlet->dev, &outlet->path, burst, requester);
 	else
-		shca_roce_send(outlet, burst);
+		send_on_ethernet(outlet, burst, requester);
 	rcu_read_unlock();
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * A link moves bursts and decides nothing. The local one hands a burst to the
- * transport in the sender's context; the RoCE one makes packets of it.
+ * transport in the sender's context, and so does the fabric, once the burst has
+ * found its way. The RoCE one makes packets of it.
  */
 #ifndef SHCA_LINK_H
 #define SHCA_LINK_H
@@ -53,7 +54,7 @@ void shca_outlet_release(struct shca_outlet *outlet);
 /*
  * Sends a burst, or loses it as a wire might. The payload has been read on return.
  * @requester is the QP whose requester's lock this context holds, if any: the
- * local link delivers responses to that QP alone.
+ * local link and the fabric deliver responses to that QP alone.
  */
 void shca_outlet_send(struct shca_outlet *outlet, struct shca_burst *burst,
 		      struct shca_qp *requester);

@@ -6,6 +6,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
+#include "softhca/fabric/link.h"
 #include "interface.h"
 #include "path.h"
 
@@ -80,6 +81,8 @@ int shca_path_init(struct shca_path *path, struct shca_device *dev,
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	int err;
 
+	if (dev->node)
+		return shca_fabric_path_init(path, dev, attr);
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr)
 		return -EINVAL;
 

@@ -8,6 +8,24 @@
 
 #define SHCA_ROCE_V1_NEXT_HEADER	0x1b
 
+/* The link fills in @slid, @source_lmc and @pkey, and at the far end its own port's values. */
+struct shca_ib_path {
+	u16 dlid;
+	u16 slid;
+	u16 pkey;
+	u16 pkey_index;
+	u8 port;
+	u8 sl;
+	u8 path_bits;
+	u8 source_lmc;
+	/* With a GRH. Only then do the GIDs count. */
+	bool global;
+	u8 gid_index;
+	/* The sender has no alternate path armed. */
+	bool migrated;
+	u8 unused;
+};
+
 /*
  * The way that a burst goes, as its sender sees it. A plain value: it holds no
  * reference, has no padding, and is copied and compared whole.
@@ -15,15 +33,20 @@
 struct shca_path {
 	union ib_gid sgid;
 	union ib_gid dgid;
-	/* The number of the shca_interface that has this adapter's GID. */
-	u32 interface;
 	u32 flow_label;
-	u8 dmac[ETH_ALEN];
-	/* Known only for a packet that came from a wire. */
-	u8 smac[ETH_ALEN];
-	/* RDMA_NETWORK_ROCE_V1, _IPV4 or _IPV6 */
+	union {
+		struct {
+			/* The number of the shca_interface that has this adapter's GID. */
+			u32 interface;
+			u8 dmac[ETH_ALEN];
+			/* Known only for a packet that came from a wire. */
+			u8 smac[ETH_ALEN];
+		};
+		struct shca_ib_path ib;
+	};
+	/* enum rdma_network_type */
 	u8 network;
-	/* Both GIDs are this adapter's, on one interface. */
+	/* A burst arrives before the call returns: within an interface, and on the fabric. */
 	bool local;
 	u8 hop_limit;
 	u8 traffic_class;
@@ -46,6 +69,10 @@ static inline bool shca_path_is_multicast(const struct shca_path *path)
 /* Whether a burst that came by @from was sent by the far end of @to. */
 static inline bool shca_path_is_reverse(const struct shca_path *from, const struct shca_path *to)
 {
+	/* A port may send from any of its LIDs. */
+	if (from->network == RDMA_NETWORK_IB)
+		return from->ib.port == to->ib.port &&
+		       !((from->ib.slid ^ to->ib.dlid) >> from->ib.source_lmc);
 	return !memcmp(&from->sgid, &to->dgid, sizeof(from->sgid)) &&
 	       !memcmp(&from->dgid, &to->sgid, sizeof(from->dgid)) &&
 	       from->interface == to->interface && from->network == to->network &&
@@ -60,7 +87,7 @@ static inline u32 shca_network_size(u8 network)
 
 static inline u32 shca_udp_size(u8 network)
 {
-	return network == RDMA_NETWORK_ROCE_V1 ? 0 : sizeof(struct udphdr);
+	return network <= RDMA_NETWORK_ROCE_V1 ? 0 : sizeof(struct udphdr);
 }
 
 /* Writes the IP header or GRH for @length bytes from BTH to ICRC, without a checksum. */

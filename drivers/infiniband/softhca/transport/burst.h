@@ -134,6 +134,14 @@ static inline bool shca_burst_fits_mtu(const struct shca_burst *burst, u32 mtu_s
 	return (length - 1) >> mtu_shift == burst->packets - 1;
 }
 
+/* Keeps some leading packets, but not all. */
+static inline void shca_burst_keep(struct shca_burst *burst, u32 packets)
+{
+	burst->flags &= SHCA_FIRST | SHCA_ACK_WANTED;
+	burst->packets = packets;
+	iov_iter_truncate(&burst->payload, packets * burst->stride);
+}
+
 /* Drops some leading packets, but not all, that have arrived before. */
 static inline void shca_burst_skip(struct shca_burst *burst, u32 packets)
 {

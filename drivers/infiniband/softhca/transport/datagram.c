@@ -6,6 +6,7 @@
 #include <net/ip.h>
 
 #include "softhca/counters.h"
+#include "softhca/fabric/link.h"
 #include "softhca/qp.h"
 
 /*
@@ -14,14 +15,16 @@
  */
 #define SL_OF_IPV4 2
 
-/* Forty bytes lead each receive: the GRH or IPv6 header, or zeros and the IPv4 header. */
+/* Forty bytes lead each receive: the GRH or IPv6 header, zeros and the IPv4 header, or zeros. */
 static void write_grh(union rdma_network_hdr *grh, const struct shca_burst *datagram,
 		      const struct shca_path *from)
 {
 	u8 opcode = shca_wire_opcode(datagram, SHCA_FIRST | SHCA_LAST);
 	u32 size = shca_wire_packet_size(opcode, shca_burst_length(datagram));
 
-	if (from->network == RDMA_NETWORK_IPV4) {
+	if (from->network == RDMA_NETWORK_IB && !from->ib.global) {
+		memset(grh, 0, sizeof(*grh));
+	} else if (from->network == RDMA_NETWORK_IPV4) {
 		memset(grh->reserved, 0, sizeof(grh->reserved));
 		shca_path_write_header(from, &grh->roce4grh, size);
 		ip_send_check(&grh->roce4grh);
@@ -46,6 +49,16 @@ static void describe_origin(const struct shca_qp *qp, const struct shca_path *fr
 		wc->wc_flags |= IB_WC_WITH_SMAC;
 		ether_addr_copy(wc->smac, from->smac);
 	}
+}
+
+static void describe_ib_origin(const struct shca_ib_path *from, struct ib_wc *wc)
+{
+	wc->slid = from->slid;
+	wc->sl = from->sl;
+	wc->dlid_path_bits = from->path_bits;
+	wc->pkey_index = from->pkey_index;
+	if (!from->global)
+		wc->wc_flags &= ~IB_WC_GRH;
 }
 
 static enum ib_wc_status place(struct shca_rq *rq, struct shca_burst *datagram,
@@ -76,8 +89,10 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *datagram,
 		shca_count(qp->dev, SHCA_DROP_MALFORMED, datagram->packets);
 		return;
 	}
-	if (datagram->qkey != qp->attr.qkey) {
+	if (datagram->qkey != qp->attr.qkey && qp->qpn != SHCA_SMI_QPN) {
 		shca_count(qp->dev, SHCA_DROP_QKEY, 1);
+		if (qp->dev->node)
+			shca_fabric_count_bad_qkey(qp->dev, from);
 		return;
 	}
 	if (!shca_responder_take(qp)) {
@@ -95,7 +110,9 @@ void shca_datagram_receive(struct shca_qp *qp, struct shca_burst *datagram,
 		shca_qp_fail(qp);
 
 	done.wc.byte_len = rq->filled;
-	if (!qp->user)
+	if (qp->dev->node)
+		describe_ib_origin(&from->ib, &done.wc);
+	else if (!qp->user)
 		describe_origin(qp, from, &done.wc);
 	else if (from->network == RDMA_NETWORK_IPV4)
 		done.wc.sl = SL_OF_IPV4;

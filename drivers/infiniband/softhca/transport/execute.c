@@ -30,6 +30,10 @@ static void complete_receive(struct shca_qp *qp, const struct shca_burst *reques
 		.wc.src_qp = qp->attr.dest_qp_num,
 	};
 
+	if (qp->dev->node) {
+		done.wc.slid = qp->resp.outlet.path.ib.dlid;
+		done.wc.sl = qp->resp.outlet.path.ib.sl;
+	}
 	shca_responder_complete(qp, request, &done);
 }
 

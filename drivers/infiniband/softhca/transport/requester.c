@@ -144,7 +144,7 @@ void shca_requester_complete(struct shca_qp *qp, enum ib_wc_status status)
 		.wc.opcode = shca_verbs[request->opcode].wc_opcode,
 		.wc.byte_len = request->length,
 		.wc.qp = qp->ibqp,
-		.wc.port_num = SHCA_PORT,
+		.wc.port_num = qp->attr.port_num,
 		.qp_num = qp->qpn,
 	};
 	if (!shca_cq_push(qp->send_cq, &done))
@@ -233,6 +233,14 @@ static enum ib_wc_status address_datagram(struct shca_qp *qp, struct shca_burst 
 	if (path)
 		shca_outlet_aim(&qp->req.outlet, path, qp->qpn, burst->dest_qpn);
 	rcu_read_unlock();
+
+	/* On InfiniBand the QP has the port, and the partition too unless it is QP1. */
+	if (qp->dev->node) {
+		struct shca_ib_path *aimed = &qp->req.outlet.path.ib;
+
+		aimed->port = qp->attr.port_num;
+		aimed->pkey_index = qp->qpn == SHCA_GSI_QPN ? wr->ud.pkey_index : qp->attr.pkey_index;
+	}
 	return path ? IB_WC_SUCCESS : IB_WC_LOC_QP_OP_ERR;
 }
 

@@ -75,6 +75,7 @@ void shca_responder_complete(struct shca_qp *qp, const struct shca_burst *reques
 		done->wc.wc_flags |= IB_WC_WITH_INVALIDATE;
 		done->wc.ex.invalidate_rkey = ntohl(request->immediate);
 	}
+	done->wc.port_num = qp->attr.port_num;
 	done->solicited = request->flags & SHCA_SOLICITED;
 	if (shca_rq_complete(&qp->resp.rq, done))
 		return;
@@ -125,9 +126,7 @@ static enum shca_outcome accept(struct shca_qp *qp, struct shca_burst *request)
 /* Only the last packet of a WRITE needs a receive, so only that one may be refused. */
 static enum shca_outcome accept_all_but_last(struct shca_qp *qp, struct shca_burst *write)
 {
-	write->flags &= SHCA_FIRST;
-	write->packets--;
-	iov_iter_truncate(&write->payload, write->packets * write->stride);
+	shca_burst_keep(write, write->packets - 1);
 	return accept(qp, write) ?: SHCA_NO_RECEIVE;
 }
 

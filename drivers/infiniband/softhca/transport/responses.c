@@ -4,6 +4,7 @@
 #include "compat/softhca.h"
 #include "softhca/counters.h"
 #include "softhca/qp.h"
+#include "migration.h"
 #include "psn.h"
 
 static struct shca_request *oldest(struct shca_requester *req)
@@ -206,6 +207,18 @@ void shca_requester_respond(struct shca_qp *qp, struct shca_burst *response)
 		take_refusal(qp, response->syndrome, psn);
 }
 
+static void give_up_path(struct shca_qp *qp)
+{
+	if (READ_ONCE(qp->attr.path_mig_state) == IB_MIG_MIGRATED) {
+		shca_requester_complete(qp, IB_WC_RETRY_EXC_ERR);
+		return;
+	}
+	spin_lock(&qp->resp.lock);
+	shca_qp_migrate(qp);
+	spin_unlock(&qp->resp.lock);
+	rewind(&qp->req);
+}
+
 static void end_ack_period(struct shca_qp *qp)
 {
 	struct shca_requester *req = &qp->req;
@@ -221,7 +234,7 @@ static void end_ack_period(struct shca_qp *qp)
 		break;
 	case SHCA_GIVE_UP:
 		shca_count(qp->dev, SHCA_TIMEOUTS, 1);
-		shca_requester_complete(qp, IB_WC_RETRY_EXC_ERR);
+		give_up_path(qp);
 		break;
 	}
 }

@@ -32,7 +32,7 @@
 static const char usage[] =
 	"usage: softhca cm listen [OPTION]... SERVICE_ID\n"
 	"       softhca cm connect [OPTION]... ADDRESS SERVICE_ID\n"
-	"Connects an RC queue pair to a listener at an IP address or GID, has data\n"
+	"Connects an RC queue pair to a listener at an IP address, GID or LID, has data\n"
 	"checked at both ends, and disconnects.\n\n"
 	"  -d, --device NAME   the adapter (all; for connect, as routed)\n"
 	"For listen:\n"
@@ -499,6 +499,14 @@ static struct adapter *find_path(struct adapter *adapters, size_t count,
 		.mtu = port_mtu(adapter, route.port->number),
 		.packet_life_time = PACKET_LIFE_TIME,
 	};
+	if (route.lid) {
+		path->slid = route.path.slid;
+		path->dlid = route.path.dlid;
+		path->pkey = route.path.pkey;
+		path->sl = be16toh(route.path.qosclass_sl) & 0xf;
+		path->mtu = route.path.mtu & 0x3f;
+		path->hop_limit = 0;
+	}
 	if (source.gid_type == IBV_GID_TYPE_ROCE_V1)
 		path->preference = IB_CM_PREFERENCE_ROCE_V1;
 	memcpy(&path->dgid, &route.destination, sizeof(path->dgid));

@@ -44,7 +44,7 @@ static const char usage[] =
 	"       softhca mad serve [OPTION]...\n"
 	"       softhca mad ping [OPTION]... ADDRESS\n"
 	"Shows the registration flags that the kernel supports, answers pings in a vendor\n"
-	"class, or sends them to an IP address or GID.\n\n"
+	"class, or sends them to an IP address, a GID or a LID.\n\n"
 	"  -d, --device NAME   the adapter (all; for ping, as routed)\n"
 	"  -p, --port N        its port\n"
 	"  -C, --class N       from 0x30 to 0x4f (0x30)\n"
@@ -171,7 +171,10 @@ static bool serve_one(int fd, const struct port *port, struct message **buffer)
 	bool rmpp = mad->rmpp_flags & RMPP_ACTIVE;
 	char peer[INET6_ADDRSTRLEN];
 
-	gid_text(header->gid, peer);
+	if (header->grh_present)
+		gid_text(header->gid, peer);
+	else
+		sprintf(peer, "LID %u", be16toh(header->lid));
 	if (header->status)
 		return false;
 
@@ -244,7 +247,8 @@ static struct message *new_request(const struct route *route, const struct optio
 		.timeout_ms = options->timeout_ms,
 		.retries = options->retries,
 		.qpn = htobe32(1),
-		.grh_present = 1,
+		.lid = htobe16(route->lid),
+		.grh_present = !route->lid,
 		.gid_index = route->gid_index,
 		.hop_limit = 64,
 	};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <err.h>
 #include <glob.h>
 #include <limits.h>
@@ -13,7 +14,9 @@
 #include "command.h"
 #include "port.h"
 
-#define CLASS		"/sys/class/infiniband_mad"
+#define CLASS			"/sys/class/infiniband_mad"
+#define PORT_FOLDER_SIZE	128
+#define MAX_LID			0xbfff
 
 bool read_line(const char *folder, const char *name, char *line, size_t size)
 {
@@ -88,7 +91,7 @@ static struct sockaddr_in6 parse_address(const char *text)
 	struct addrinfo *result;
 
 	if (getaddrinfo(text, NULL, &hints, &result))
-		errx(EXIT_USAGE, "'%s' is neither an IP address nor a GID", text);
+		errx(EXIT_USAGE, "'%s' is neither an IP address nor a GID nor a LID", text);
 	memcpy(&address, result->ai_addr, sizeof(address));
 	freeaddrinfo(result);
 	return address;
@@ -110,14 +113,20 @@ static struct in6_addr routed_source(const struct sockaddr_in6 *peer)
 	return source.sin6_addr;
 }
 
+static const char *port_folder(const struct port *port, char folder[PORT_FOLDER_SIZE])
+{
+	snprintf(folder, PORT_FOLDER_SIZE, "/sys/class/infiniband/%s/ports/%u", port->device,
+		 port->number);
+	return folder;
+}
+
 /* False for an empty slot. */
 static bool read_gid(const struct port *port, unsigned int index, struct in6_addr *gid,
 		     bool *roce_v2)
 {
-	char folder[128], name[32], text[INET6_ADDRSTRLEN];
+	char folder[PORT_FOLDER_SIZE], name[32], text[INET6_ADDRSTRLEN];
 
-	snprintf(folder, sizeof(folder), "/sys/class/infiniband/%s/ports/%u", port->device,
-		 port->number);
+	port_folder(port, folder);
 	snprintf(name, sizeof(name), "gid_attrs/types/%u", index);
 	if (!read_line(folder, name, text, sizeof(text)))
 		return false;
@@ -147,8 +156,8 @@ static int fitness(const struct route *route, const struct in6_addr *routed, boo
 	return 1 + common_bits(source, peer);
 }
 
-struct route find_route(const struct port *ports, size_t count, bool chosen, int gid_index,
-			const char *address)
+static struct route find_source(const struct port *ports, size_t count, bool chosen, int gid_index,
+				const char *address)
 {
 	const struct sockaddr_in6 peer = parse_address(address);
 	const struct in6_addr routed = routed_source(&peer);
@@ -184,4 +193,33 @@ struct route find_route(const struct port *ports, size_t count, bool chosen, int
 		errx(EXIT_FAILURE, "no route to %s; name an adapter with --device", address);
 	errx(EXIT_FAILURE, "the route to %s starts at %s, which no adapter has; see --device",
 	     address, gid_text(&routed, text));
+}
+
+static bool is_infiniband(const struct port *port)
+{
+	char folder[PORT_FOLDER_SIZE], layer[16];
+
+	return read_line(port_folder(port, folder), "link_layer", layer, sizeof(layer)) &&
+	       !strcmp(layer, "InfiniBand");
+}
+
+struct route find_route(const struct port *ports, size_t count, bool chosen, int gid_index,
+			const char *address)
+{
+	struct route route = { .port = ports, .gid_index = gid_index < 0 ? 0 : gid_index };
+	bool roce_v2;
+
+	if (isdigit((unsigned char)*address) && !strpbrk(address, ".:")) {
+		route.lid = parse_number("a LID", address, MAX_LID);
+		while (route.port < ports + count && !is_infiniband(route.port))
+			route.port++;
+		if (route.port == ports + count ||
+		    !read_gid(route.port, route.gid_index, &route.source, &roce_v2))
+			errx(EXIT_FAILURE, "a LID needs an InfiniBand port, and a GID of it");
+	} else {
+		route = find_source(ports, count, chosen || is_infiniband(ports), gid_index, address);
+	}
+	if (is_infiniband(route.port))
+		ask_for_path(&route);
+	return route;
 }

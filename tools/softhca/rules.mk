@@ -2,8 +2,10 @@
 
 all: $(O)/softhca/softhca
 
-$(O)/softhca/softhca: $(call objects,softhca) $(LIBIBCM)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -libverbs -libumad -ljson-c -lpcap
+$(O)/softhca/softhca: $(call objects,softhca) $(call objects,softhca/fabric) $(LIBIBCM)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -libverbs -libumad -ljson-c -lpcap -lnl-genl-3 -lnl-3
+
+$(O)/softhca/fabric/kernel.o: override CPPFLAGS += -isystem /usr/include/libnl3
 
 install: install-command
 install-command: $(O)/softhca/softhca

@@ -14,6 +14,7 @@ rxe-provider	rdma	ours	softhca		softhca	^(write-(300|64k)|send-(64k|lat))$
 softhca-stock	rdma	stock	softhca		softhca	^(open|register|create|connect|mad|gids)
 rxe-ours	rdma	ours	rdma_rxe	rxe	^$
 tcp		tcp	-	-		-	.
+ibsim		ibsim	-	-		-	.
 af-packet	packet	-	-		-	.
 machine		machine	-	-		-	.
 '
@@ -72,6 +73,8 @@ raw-tx-1500	rdma,packet	cable		raw_frames send 1500
 raw-rx-fcs	rdma		cable		raw_frames receive 1500 fcs
 raw-rx-rules	rdma		cable		raw_frames receive 64 rules=1000
 host-udp	rdma,packet	cable		raw_frames host 64
+fabric-64k	rdma		solo		through_switches write 65536
+sweep		rdma,ibsim	solo		first_sweep
 open		rdma		solo		control open
 register-4k	rdma		solo		control register 4096
 register-1g	rdma		solo		control register 1073741824

@@ -51,6 +51,10 @@ def goals(results: Results, path: str, cell: str) -> list[tuple[str, float, floa
         return [rival("tcp", 1 if path == "solo" else 0)]
     if cell.startswith("nvme"):
         return [rival("rxe", 2 if cell == "nvme-128k" else 1)]
+    if cell == "sweep":
+        return [rival("ibsim", 2)]
+    if cell == "fabric-64k":
+        return [("one adapter", results.median(results.ours, path, "write-64k"), 0.8)]
     if cell == "raw-rx-rules":
         return [("one rule", results.median(results.ours, path, "raw-rx-64"), 1 / 1.2)]
     if cell.startswith(("raw", "host")):

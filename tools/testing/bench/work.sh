@@ -6,6 +6,8 @@
 # with "-" for no suffix, or fails.
 # shellcheck disable=SC2154
 
+# shellcheck source=tools/testing/guest/fabric.sh
+. "$SOFTHCA_TOP/tools/testing/guest/fabric.sh"
 # shellcheck source=tools/testing/guest/nvme.sh
 . "$SOFTHCA_TOP/tools/testing/guest/nvme.sh"
 # shellcheck source=tools/testing/guest/programs.sh
@@ -147,3 +149,41 @@ thousand_gids() {
 		     print \"-read ms\", ($EPOCHREALTIME - $added) * 1000 }"
 	sed 's/ add / del /' addresses | ip -batch -
 }
+
+# For a subshell, with whose end the fabric ends.
+use_fabric() {
+	[ "$prefix" = softhca_ ] || { echo '- - unsupported' && exit; }
+	modprobe ib_umad
+	trap end_subnet EXIT
+}
+
+# From a leaf over a spine to another leaf.
+through_switches() (
+	use_fabric
+	subnet --fat-tree 8 >&2
+	client_address=softib0 server_address=softib7 traffic "$@"
+)
+
+# By opensm's own log, from its start to SUBNET UP.
+first_sweep() (
+	local manager=(opensm --once --log_file "$PWD/sweep.log" --erase_log_file)
+
+	rm -rf sweep
+	mkdir sweep
+	export OSM_CACHE_DIR=$PWD/sweep OSM_TMP_DIR=$PWD/sweep
+	softhca fabric generate --fat-tree 648 >tree
+	if [ "$kind" = rdma ]; then
+		use_fabric
+		softhca fabric up tree >&2
+		timeout 100 "${manager[@]}" -g "$(guid_of softib0)" >&2
+	else
+		ibsim -s -n -N 1024 -S 64 -P 4096 tree &>sweep/ibsim &
+		trap 'kill $!' EXIT
+		eventually grep -q 'sim:ctl' /proc/net/unix
+		timeout 100 env LD_PRELOAD="$SOFTHCA_TOP/build/unpacked/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so" \
+			"${manager[@]}" >&2
+	fi
+	awk -F '[ :]+' '{ now = $3 * 3600 + $4 * 60 + $5 + $6 / 1e6 }
+		/DISCOVERING/ && !start { start = now }
+		/SUBNET UP/ { print "- ms", (now - start) * 1000; exit }' sweep.log
+)

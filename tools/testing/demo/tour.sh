@@ -4,6 +4,8 @@
 
 # shellcheck source=tools/testing/guest/suite.sh
 . "$SOFTHCA_TOP/tools/testing/guest/suite.sh"
+# shellcheck source=tools/testing/guest/fabric.sh
+. "$SOFTHCA_TOP/tools/testing/guest/fabric.sh"
 set -e -o pipefail
 
 heading() {
@@ -93,5 +95,22 @@ note "With IBV_WQ_FLAGS_SCATTER_FCS, the frame check sequence follows it."
 start 'softhca-fcs-receive --fcs --count 1 soft0 0x0806'
 show "ip netns exec far bash -c 'echo >/dev/udp/192.0.2.78/9'"
 finish '64 bytes, FCS (.{11}) \(zlib computes \1\)'
+
+heading "5. An InfiniBand subnet"
+note "Four adapters on two leaves and two spines. The ports wait for a subnet manager."
+show 'softhca fabric up --fat-tree 4' 'switches: 4'
+show 'ibstat softib3 1 | grep -E "State|lid"' Initializing
+export OSM_CACHE_DIR=/run OSM_TMP_DIR=/run
+show "opensm --once -f /run/opensm.log -g $(guid_of softib0) | grep Entering" MASTER
+show 'ibstat softib3 1 | grep -E "State|lid"' Active
+note "Packets follow the tables that opensm has written."
+route="ibtracert -C softib0 $(lid_of softib0) $(lid_of softib3)"
+show "$route" 'leaf1.*spine.*leaf2'
+spine=$(grep -o 'spine.' shown)
+note "Without that cable, they take the other spine."
+show "softhca fabric pull $spine:2"
+show "opensm --once -f /run/opensm.log -g $(guid_of softib0) | grep Entering" MASTER
+show "$route" "spine[^${spine#spine}]"
+show 'softhca fabric down'
 
 unload_modules

@@ -121,8 +121,8 @@ carried() {
 
 # pingpong TYPE OPTION...
 pingpong() {
-	converse tcp 18515 "-d $server -g $server_gid" "-d $client -g $client_gid $host" \
-		"ibv_$1_pingpong" -n 50 "${@:2}"
+	converse tcp 18515 "-d $server ${server_gid:+-g $server_gid}" \
+		"-d $client ${client_gid:+-g $client_gid} $host" "ibv_$1_pingpong" -n 50 "${@:2}"
 	if [ "$1" = xsrq ]; then
 		said 2 '^success'
 	else
@@ -134,7 +134,8 @@ pingpong() {
 # perftest PROGRAM OPTION...
 perftest() {
 	local size=65536 depth=() way=tcp
-	local ends=("-d $server -x $server_gid" "-d $client -x $client_gid $host")
+	local ends=("-d $server ${server_gid:+-x $server_gid}"
+		"-d $client ${client_gid:+-x $client_gid} $host")
 
 	[[ $1 != *_bw ]] || depth=(-t 16)
 	case "$* " in
@@ -166,10 +167,11 @@ perftests() {
 	done
 }
 
-# ucx TRANSPORT TEST SIZE
+# ucx TRANSPORT TEST SIZE: without a terminal, a build with MPI would take itself for a rank.
 ucx() {
+	# shellcheck disable=SC2016
 	carried $((20 * $3)) converse tcp 13337 "" "$host -t $2 -s $3 -n 20 -w 2" \
-		env UCX_TLS="$1" ucx_perftest
+		env UCX_TLS="$1" sh -c 'exec ucx_perftest "$@" </dev/console' -
 	said 1 '^Final: +20 '
 	said 0 'UCX +(WARN|ERROR)'
 }

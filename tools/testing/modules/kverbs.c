@@ -40,7 +40,9 @@ static int probe_transitions(const char *arguments)
 
 	for (u32 i = 0; i < states * states * IB_QPT_MAX; i++) {
 		for (u32 j = 0; j < ARRAY_SIZE(masks) * 32; j++) {
-			if (!ib_modify_qp_is_ok(i % states, i / states % states,
+			/* Linux 7 leaves the rate limit to drivers, and older kernels do not. */
+			if (BIT(j % 32) == IB_QP_RATE_LIMIT ||
+			    !ib_modify_qp_is_ok(i % states, i / states % states,
 						i / states / states, masks[j / 32] ^ BIT(j % 32)))
 				continue;
 			digest = jhash_2words(i, j, digest);

@@ -33,80 +33,11 @@ static struct ib_cm_attr_param attr_of(struct ib_cm_id *id)
 	return attr;
 }
 
-static struct ibv_qp_attr qp_attr(struct end *end, enum ibv_qp_state state, int *mask)
+/* RoCE always has one. */
+static void ask_for_a_grh(void)
 {
-	struct ibv_qp_attr attr = { .qp_state = state };
-
-	CHECK_EQ(ib_cm_init_qp_attr(end->id, &attr, mask), 0);
-	return attr;
-}
-
-struct queues {
-	struct ibv_mr *mr;
-	struct ibv_qp *qp;
-};
-
-#define PART 5000
-
-static struct queues new_queues(struct end *end)
-{
-	struct ibv_pd *pd = CHECK(ibv_alloc_pd(end->verbs));
-	struct ibv_cq *cq = CHECK(ibv_create_cq(end->verbs, 8, NULL, NULL, 0));
-	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_RC, .send_cq = cq, .recv_cq = cq, .sq_sig_all = 1,
-		.cap = { .max_send_wr = 4, .max_recv_wr = 4, .max_send_sge = 1, .max_recv_sge = 1 },
-	};
-
-	return (struct queues){ new_region(pd, 4 * PART, ACCESS_ALL),
-				CHECK(ibv_create_qp(pd, &attr)) };
-}
-
-static void bring_up(struct end *end, struct queues *queues)
-{
-	for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
-		int mask;
-		struct ibv_qp_attr attr = qp_attr(end, state, &mask);
-
-		/* The CM has not seen the REP yet. */
-		if (end == &passive)
-			attr.rq_psn = rep.starting_psn;
-		CHECK_EQ(ibv_modify_qp(queues->qp, &attr, mask), 0);
-	}
-}
-
-static struct ibv_sge part(struct queues *queues, int number)
-{
-	return (struct ibv_sge){ (uintptr_t)queues->mr->addr + number * PART, PART,
-				 queues->mr->lkey };
-}
-
-static void post(struct queues *from, int local, enum ibv_wr_opcode opcode, struct queues *to,
-		 int remote)
-{
-	struct ibv_sge sge = part(from, local);
-	struct ibv_send_wr wr = {
-		.opcode = opcode, .sg_list = &sge, .num_sge = 1,
-		.wr.rdma = { part(to, remote).addr, to->mr->rkey },
-	}, *bad;
-
-	CHECK_EQ(ibv_post_send(from->qp, &wr, &bad), 0);
-	CHECK_EQ(next_completion(from->qp->send_cq).status, IBV_WC_SUCCESS);
-	if (opcode == IBV_WR_SEND)
-		CHECK_EQ(next_completion(to->qp->recv_cq).byte_len, PART);
-}
-
-static void move_data(struct queues *from, struct queues *to, uint32_t seed)
-{
-	struct ibv_sge sge = part(to, 1);
-	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
-
-	fill_pattern(from->mr->addr, PART, seed);
-	CHECK_EQ(ibv_post_recv(to->qp, &wr, &bad), 0);
-	post(from, 0, IBV_WR_SEND, to, 1);
-	post(from, 0, IBV_WR_RDMA_WRITE, to, 2);
-	post(from, 3, IBV_WR_RDMA_READ, to, 2);
-	CHECK_BYTES(to->mr->addr + PART, from->mr->addr, PART);
-	CHECK_BYTES(from->mr->addr + 3 * PART, from->mr->addr, PART);
+	if (active.path.dlid)
+		active.path.hop_limit = 2;
 }
 
 TEST(connected_qps_carry_data)
@@ -114,22 +45,7 @@ TEST(connected_qps_carry_data)
 	struct queues a, p;
 
 	open_ends();
-	a = new_queues(&active);
-	p = new_queues(&passive);
-	active.path.packet_life_time = 15;
-	req.qp_num = a.qp->qp_num;
-	req.starting_psn = 0xfffffe;
-	req.retry_count = 7;
-	req.initiator_depth = 1;
-	req.responder_resources = 1;
-	rep = (struct ib_cm_rep_param){ p.qp->qp_num, 0x123456, .initiator_depth = 1,
-					.responder_resources = 1 };
-	request();
-	bring_up(&passive, &p);
-	reply();
-	bring_up(&active, &a);
-	CHECK_EQ(ib_cm_send_rtu(active.id, NULL, 0), 0);
-	expect_ack(&passive, IB_CM_RTU_RECEIVED);
+	connect_queues(&a, &p);
 	move_data(&a, &p, 1);
 	move_data(&p, &a, 2);
 }
@@ -229,6 +145,7 @@ TEST(qp_attributes_follow_the_handshake)
 
 	open_ends();
 	set_distinct_parameters();
+	ask_for_a_grh();
 	CHECK_ERRNO(ib_cm_init_qp_attr(active.id, &a, &mask), EINVAL);
 	request();
 	CHECK_EQ(qp_attr(&active, IBV_QPS_INIT, &mask).port_num, 1);
@@ -419,6 +336,7 @@ TEST(a_req_can_bring_an_alternate_path)
 	int mask;
 
 	open_ends();
+	ask_for_a_grh();
 	alternate = active.path;
 	alternate.traffic_class = 0x48;
 	req.alternate_path = &alternate;
@@ -431,6 +349,8 @@ TEST(a_req_can_bring_an_alternate_path)
 	CHECK_EQ(ib_cm_send_rtu(active.id, NULL, 0), 0);
 	CHECK_EQ(ib_cm_notify(active.id, IBV_EVENT_PATH_MIG), 0);
 	CHECK_EQ(qp_attr(&active, IBV_QPS_RTR, &mask).ah_attr.grh.traffic_class, 0x48);
+	if (active.path.dlid)
+		return;
 	CHECK_ERRNO(ib_cm_send_lap(active.id, &alternate, NULL, 0), EOPNOTSUPP);
 	CHECK_ERRNO(ib_cm_send_apr(active.id, IB_CM_APR_SUCCESS, NULL, 0, NULL, 0), EOPNOTSUPP);
 }

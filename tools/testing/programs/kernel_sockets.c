@@ -135,7 +135,7 @@ TEST(smc_carries_a_stream_without_falling_back_to_tcp)
 	pthread_t client;
 
 	if (strcmp(test_arg(2), "smc"))
-		test_skip("this kernel's SMC finds a software adapter only through a PNET table");
+		test_skip("this kernel has no SMC, or one that needs a PNET table to find the adapter");
 	CHECK_EQ(setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)), 0);
 	CHECK_EQ(bind(listener, (struct sockaddr *)&server, sizeof(server)), 0);
 	CHECK_EQ(listen(listener, 1), 0);

@@ -76,7 +76,7 @@ TEST(faults_are_found_in_order)
 	CHECK_EQ(unregister(fd, 0), 0);
 	CHECK_ERRNO(claim(fd, request), EINVAL);
 	request.oui = 0;
-	CHECK_ERRNO(claim(fd, request), EPROTONOSUPPORT);
+	CHECK_ERRNO(claim(fd, request), end_lid(NEAR) ? EINVAL : EPROTONOSUPPORT);
 	request.qpn = 1;
 	CHECK_ERRNO(claim(fd, request), EINVAL);
 	request.rmpp_version = 0;
@@ -236,7 +236,8 @@ TEST(the_first_registration_settles_the_header)
 
 		CHECK_ERRNO(ioctl(near, IB_USER_MAD_REGISTER_AGENT, &old), EINVAL);
 		old.qpn = 0;
-		CHECK_ERRNO(ioctl(near, IB_USER_MAD_REGISTER_AGENT, &old), EPROTONOSUPPORT);
+		if (!end_lid(NEAR))
+			CHECK_ERRNO(ioctl(near, IB_USER_MAD_REGISTER_AGENT, &old), EPROTONOSUPPORT);
 		if (enable)
 			CHECK_EQ(ioctl(near, IB_USER_MAD_ENABLE_PKEY), 0);
 		old.qpn = 1;
@@ -336,7 +337,8 @@ TEST(write_checks_its_input)
 	CHECK_ERRNO(write(near, message, HEADERS), EIO);
 	message->hdr.id = 0;
 	message->hdr.grh_present = 0;
-	CHECK_ERRNO(write(near, message, HEADERS), EINVAL);
+	if (!end_lid(NEAR))
+		CHECK_ERRNO(write(near, message, HEADERS), EINVAL);
 	message->hdr.grh_present = 1;
 
 	/* Neither a request nor a reply may be pending twice. */

@@ -30,7 +30,7 @@ static void *new_request(int mgmt_class, int version, int method, size_t size)
 		.method = method,
 		.tid = htobe64(1),
 	};
-	umad_set_addr(umad, 0, 1, 0, UMAD_QKEY);
+	umad_set_addr(umad, end_lid(FAR), 1, 0, UMAD_QKEY);
 	address->grh_present = 1;
 	address->gid_index = end_gid_index(NEAR);
 	address->hop_limit = 64;

@@ -421,6 +421,9 @@ TEST(removal_cuts_a_context_loose)
 	CHECK(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, context->cmd_fd, 0) == MAP_FAILED);
 	CHECK_EQ(errno, EIO);
 
-	/* The mappings need rxe's code, but none of softhca's. */
-	test_shell(strcmp(test_arg(0), "rxe") ? "rmmod softhca" : "! rmmod rdma_rxe 2>/dev/null");
+	/* Unless a driver can let go of its contexts, the mappings need its code. */
+	if (strcmp(test_arg(0), "rxe"))
+		test_shell("rmmod softhca");
+	else
+		test_shell("grep -q rxe_disassociate /proc/kallsyms || ! rmmod rdma_rxe 2>/dev/null");
 }

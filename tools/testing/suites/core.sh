@@ -9,6 +9,7 @@ describe_rxe() {
 	ip link add solo index 77 address 02:00:00:00:00:01 type dummy
 	interface_up solo 198.51.100.1/24
 	adapter rxe0 solo rxe
+	modprobe ib_uverbs
 	echo 250 >$class/rxe0/ports/1/hw_counters/lifespan
 	printf 'a node' >$class/rxe0/node_desc
 	(

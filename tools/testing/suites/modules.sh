@@ -66,8 +66,8 @@ driver_on_the_stock_core() {
 	modprobe softhca
 	is_ours softhca
 	is_stock ib_core
-	is_stock ib_uverbs
 	adapter_works
+	is_stock ib_uverbs
 }
 
 ours_are_refused() {

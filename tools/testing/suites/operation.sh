@@ -118,7 +118,9 @@ status_names_a_missing_adapter_and_rxe() {
 	refused 'Core: not loaded.*no adapter.*Fix: rdma link add' softhca status
 	test ! -e /sys/module/ib_core
 	modprobe rdma_rxe
-	refused 'port 4791 is taken.*by rdma_rxe.*Fix: rmmod rdma_rxe' softhca status
+	# Newer ones take the port with their first device.
+	! grep -q :12B7 /proc/net/udp ||
+		refused 'port 4791 is taken.*by rdma_rxe.*Fix: rmmod rdma_rxe' softhca status
 	rmmod rdma_rxe
 }
 

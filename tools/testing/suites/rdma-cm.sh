@@ -60,8 +60,9 @@ cmtime_connects() {
 
 	serve cmtime -c 50
 	output=$(timeout 60 cmtime -s 192.0.2.2 -c 50 2>&1)
-	stop_server
-	matches "$output" $'\ndisconnect +:'
+	# Newer releases' server ends by itself.
+	! listens || stop_server
+	matches "$output" $'\ndisconnect +[:0-9]'
 	# It goes on after a connection that failed.
 	same "$(grep -i 'error\|failure\|event' <<<"$output" || true)" ''
 }

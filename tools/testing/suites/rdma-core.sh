@@ -2,9 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # rdma-core's own test suite, as Debian packages it.
 # unpack: rdma-core python3-pyverbs
+# unpack: opensm
 
 # shellcheck source=tools/testing/guest/programs.sh
 . "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
+# shellcheck source=tools/testing/guest/fabric.sh
+. "$SOFTHCA_TOP/tools/testing/guest/fabric.sh"
 
 # Debian 13 has release 56's; the count of tests and the manual's skips are those of 44.
 theirs=/opt/rdma-core-tests release=56
@@ -29,13 +32,9 @@ unexplained_skips() {
 	awk '/^skip / { sub(/^[^:]*: /, ""); print $1 }' results | grep -vxE "$patterns" || true
 }
 
-# run_their_suite STACK AT_LEAST SECTION: the manual explains skips up to that section.
+# run_their_suite LABEL AT_LEAST SECTION OPTION...: the manual explains skips up to that section.
 run_their_suite() {
-	use_stack "$1"
-	adapter "${prefix}0" solo
-	eventually gid_index "${prefix}0" 198.51.100.1
-	/usr/bin/python3 "$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" "$1" \
-		--dev "${prefix}0" --gid "$(gid_index "${prefix}0" 198.51.100.1)" | tee results
+	/usr/bin/python3 "$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" "$1" "${@:4}" | tee results
 	[ ! "$TEST_ONLY" ] || return 0
 
 	check "$1: at least $2 passed" test "$(grep -c '^ok ' results)" -ge "$2"
@@ -44,10 +43,33 @@ run_their_suite() {
 	check "$1: the manual explains each skip" same "$(unexplained_skips "$3")" ""
 }
 
+# on_ethernet STACK AT_LEAST SECTION
+on_ethernet() {
+	use_stack "$1"
+	adapter "${prefix}0" solo
+	eventually gid_index "${prefix}0" 198.51.100.1
+	run_their_suite "$@" --dev "${prefix}0" --gid "$(gid_index "${prefix}0" 198.51.100.1)"
+}
+
+# Their tests of rdma_cm want an address, which IPoIB gives.
+on_infiniband() {
+	local interface
+
+	use_stack softhca
+	modprobe -a ib_umad ib_ipoib
+	subnet --star 2
+	interface=$(ipoib_of softib0)
+	interface_up "$interface" 192.0.2.1/24
+	eventually grep -q 1 "/sys/class/net/$interface/carrier"
+	run_their_suite InfiniBand 144 "With the stock" --dev softib0
+	end_subnet
+}
+
 solo
 echo 16 >/proc/sys/vm/nr_hugepages
-run_their_suite softhca 156 "With the stock"
+on_ethernet softhca 156 "On InfiniBand"
+on_infiniband
 if thorough; then
-	run_their_suite "stock core" 156 "With the stock"
-	OUT_OF_REACH=test_rss_traffic run_their_suite "stock provider" 110 Running
+	on_ethernet "stock core" 156 "On InfiniBand"
+	OUT_OF_REACH=test_rss_traffic on_ethernet "stock provider" 110 Running
 fi

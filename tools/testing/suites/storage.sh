@@ -180,7 +180,8 @@ run_protocols() {
 	adapter hca0 va
 	adapter hca1 vb
 	adapter hca2 solo
-	modprobe -a nvme-rdma nvmet-rdma rpcrdma nfsd nfsv4 ib_iser ib_isert rds_rdma smc
+	modprobe -a nvme-rdma nvmet-rdma rpcrdma nfsd nfsv4 ib_iser ib_isert rds_rdma
+	[ $smc != smc ] || modprobe smc
 
 	modprobe softhca_kverbs device=hca2
 	check "$1: fast registrations allow what they should, and no more" registrations_hold
@@ -212,7 +213,7 @@ solo
 modprobe brd rd_nr=2 rd_size=$((DISK_MB << 10))
 make_tree
 smc=smc
-grep -q ib_device_get_netdev "$(modinfo -n smc)" || smc=no-smc
+grep -qs ib_device_get_netdev "$(modinfo -n smc 2>/dev/null)" || smc=no-smc
 
 for module in $(protocol_modules); do
 	check "$module loads on our core" loads "$module"

@@ -64,20 +64,29 @@ static struct rdma_cm_id *bound_id(struct rdma_event_channel *channel,
 	return id;
 }
 
+static struct ibv_context *open_by_name(const char *name)
+{
+	for (struct ibv_device **device = NEED(ibv_get_device_list(NULL)); *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), name))
+			return NEED(ibv_open_device(*device));
+	errx(2, "%s is no IPv4 address and no device", name);
+}
+
 void bench_open(struct bench_port *port, const char *address)
 {
 	struct ibv_port_attr attr;
 
 	*port = (struct bench_port){ .address.sin_family = AF_INET };
-	if (inet_pton(AF_INET, address, &port->address.sin_addr) != 1)
-		errx(2, "%s is no IPv4 address", address);
-
-	port->context = NEED(bound_id(NULL, port)->verbs);
+	if (inet_pton(AF_INET, address, &port->address.sin_addr) == 1)
+		port->context = NEED(bound_id(NULL, port)->verbs);
+	else
+		port->context = open_by_name(address);
 	port->pd = NEED(ibv_alloc_pd(port->context));
 	port->iwarp = port->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	MUST(ibv_query_port(port->context, 1, &attr));
 	port->mtu = attr.active_mtu;
-	if (!port->iwarp)
+	port->lid = attr.lid;
+	if (!port->iwarp && !port->lid)
 		find_gid(port);
 }
 
@@ -85,7 +94,8 @@ struct ibv_ah_attr bench_path(const struct bench_port *from, const struct bench_
 {
 	return (struct ibv_ah_attr){
 		.grh = { .dgid = to->gid, .sgid_index = from->gid_index, .hop_limit = 64 },
-		.is_global = 1,
+		.dlid = to->lid,
+		.is_global = !to->lid,
 		.port_num = 1,
 	};
 }

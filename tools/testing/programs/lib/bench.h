@@ -36,6 +36,7 @@ struct bench_port {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	bool iwarp;
+	uint16_t lid;
 	int gid_index;
 	union ibv_gid gid;
 	enum ibv_mtu mtu;
@@ -46,7 +47,7 @@ double bench_seconds(void);
 double bench_percentile(double *samples, size_t count, double share);
 void bench_pin(int cpu);
 
-/* Opens the adapter that has this IPv4 address. */
+/* Opens the adapter that has this IPv4 address, or the InfiniBand adapter of this name. */
 void bench_open(struct bench_port *port, const char *address);
 struct ibv_ah_attr bench_path(const struct bench_port *from, const struct bench_port *to);
 /* Makes a QP on each port, ready to send to the other. */

@@ -20,12 +20,25 @@ static void open_end(struct end *end, int argument)
 		memset(&end->gid.raw[10], 0xff, 2);
 	else
 		CHECK_EQ(inet_pton(AF_INET6, address, &end->gid), 1);
-	end->path = (struct ibv_sa_path_rec){
-		.sgid = end->gid,
+}
+
+struct ibv_sa_path_rec path_between(struct end *from, struct end *to, int port)
+{
+	struct ibv_sa_path_rec path = {
+		.sgid = from->gid,
+		.dgid = to->gid,
+		.slid = htobe16(port_lid(from->verbs, port)),
+		.dlid = htobe16(port_lid(to->verbs, port)),
 		.pkey = htobe16(0xffff),
 		.mtu = IBV_MTU_1024,
 		.packet_life_time = 10,
 	};
+
+	if (port > 1) {
+		CHECK_EQ(ibv_query_gid(from->verbs, port, 0, &path.sgid), 0);
+		CHECK_EQ(ibv_query_gid(to->verbs, port, 0, &path.dgid), 0);
+	}
+	return path;
 }
 
 struct ib_cm_id *new_id(struct end *end)
@@ -40,8 +53,8 @@ void open_ends(void)
 {
 	open_end(&active, 0);
 	open_end(&passive, 2);
-	active.path.dgid = passive.gid;
-	passive.path.dgid = active.gid;
+	active.path = path_between(&active, &passive, 1);
+	passive.path = path_between(&passive, &active, 1);
 	active.id = new_id(&active);
 	listener = new_id(&passive);
 	CHECK_EQ(ib_cm_listen(listener, htobe64(SERVICE), 0), 0);
@@ -117,6 +130,97 @@ void establish(void)
 {
 	request();
 	reply();
+	CHECK_EQ(ib_cm_send_rtu(active.id, NULL, 0), 0);
+	expect_ack(&passive, IB_CM_RTU_RECEIVED);
+}
+
+struct ibv_qp_attr qp_attr(struct end *end, enum ibv_qp_state state, int *mask)
+{
+	struct ibv_qp_attr attr = { .qp_state = state };
+
+	CHECK_EQ(ib_cm_init_qp_attr(end->id, &attr, mask), 0);
+	return attr;
+}
+
+#define PART 5000
+
+static struct queues new_queues(struct end *end)
+{
+	struct ibv_pd *pd = CHECK(ibv_alloc_pd(end->verbs));
+	struct ibv_cq *cq = CHECK(ibv_create_cq(end->verbs, 8, NULL, NULL, 0));
+	struct ibv_qp_init_attr attr = {
+		.qp_type = IBV_QPT_RC, .send_cq = cq, .recv_cq = cq, .sq_sig_all = 1,
+		.cap = { .max_send_wr = 4, .max_recv_wr = 4, .max_send_sge = 1, .max_recv_sge = 1 },
+	};
+
+	return (struct queues){ new_region(pd, 4 * PART, ACCESS_ALL),
+				CHECK(ibv_create_qp(pd, &attr)) };
+}
+
+static void bring_up(struct end *end, struct queues *queues)
+{
+	for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+		int mask;
+		struct ibv_qp_attr attr = qp_attr(end, state, &mask);
+
+		/* The CM has not seen the REP yet. */
+		if (end == &passive)
+			attr.rq_psn = rep.starting_psn;
+		CHECK_EQ(ibv_modify_qp(queues->qp, &attr, mask), 0);
+	}
+}
+
+static struct ibv_sge part(struct queues *queues, int number)
+{
+	return (struct ibv_sge){ (uintptr_t)queues->mr->addr + number * PART, PART,
+				 queues->mr->lkey };
+}
+
+static void post(struct queues *from, int local, enum ibv_wr_opcode opcode, struct queues *to,
+		 int remote)
+{
+	struct ibv_sge sge = part(from, local);
+	struct ibv_send_wr wr = {
+		.opcode = opcode, .sg_list = &sge, .num_sge = 1,
+		.wr.rdma = { part(to, remote).addr, to->mr->rkey },
+	}, *bad;
+
+	CHECK_EQ(ibv_post_send(from->qp, &wr, &bad), 0);
+	CHECK_EQ(next_completion(from->qp->send_cq).status, IBV_WC_SUCCESS);
+	if (opcode == IBV_WR_SEND)
+		CHECK_EQ(next_completion(to->qp->recv_cq).byte_len, PART);
+}
+
+void move_data(struct queues *from, struct queues *to, uint32_t seed)
+{
+	struct ibv_sge sge = part(to, 1);
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	fill_pattern(from->mr->addr, PART, seed);
+	CHECK_EQ(ibv_post_recv(to->qp, &wr, &bad), 0);
+	post(from, 0, IBV_WR_SEND, to, 1);
+	post(from, 0, IBV_WR_RDMA_WRITE, to, 2);
+	post(from, 3, IBV_WR_RDMA_READ, to, 2);
+	CHECK_BYTES(to->mr->addr + PART, from->mr->addr, PART);
+	CHECK_BYTES(from->mr->addr + 3 * PART, from->mr->addr, PART);
+}
+
+void connect_queues(struct queues *a, struct queues *p)
+{
+	*a = new_queues(&active);
+	*p = new_queues(&passive);
+	active.path.packet_life_time = 15;
+	req.qp_num = a->qp->qp_num;
+	req.starting_psn = 0xfffffe;
+	req.retry_count = 7;
+	req.initiator_depth = 1;
+	req.responder_resources = 1;
+	rep = (struct ib_cm_rep_param){ p->qp->qp_num, 0x123456, .initiator_depth = 1,
+					.responder_resources = 1 };
+	request();
+	bring_up(&passive, p);
+	reply();
+	bring_up(&active, a);
 	CHECK_EQ(ib_cm_send_rtu(active.id, NULL, 0), 0);
 	expect_ack(&passive, IB_CM_RTU_RECEIVED);
 }

@@ -35,6 +35,8 @@ extern struct ib_cm_rep_param rep;
 /* Opens both ends, gives the active one an id, and listens on SERVICE. */
 void open_ends(void);
 struct ib_cm_id *new_id(struct end *end);
+/* Between the ports of this number. */
+struct ibv_sa_path_rec path_between(struct end *from, struct end *to, int port);
 
 /* The next event, which must be of this type, and for the end's id unless it brings one. */
 struct ib_cm_event *expect(struct end *end, enum ib_cm_event_type type);
@@ -48,5 +50,16 @@ void request(void);
 void reply(void);
 /* All three messages. */
 void establish(void);
+
+struct queues {
+	struct ibv_mr *mr;
+	struct ibv_qp *qp;
+};
+
+struct ibv_qp_attr qp_attr(struct end *end, enum ibv_qp_state state, int *mask);
+/* Establishes the connection with real QPs, for the active and the passive end. */
+void connect_queues(struct queues *a, struct queues *p);
+/* A send, a write and a read, all checked. */
+void move_data(struct queues *from, struct queues *to, uint32_t seed);
 
 #endif

@@ -45,4 +45,12 @@ static inline void end_gid(enum end end, uint8_t gid[16])
 	leave_namespace(before);
 }
 
+static inline uint16_t end_lid(enum end end)
+{
+	char path[128];
+
+	sprintf(path, "/sys/class/infiniband/%s/ports/1/lid", end_device(end));
+	return strtoul(first_word(path), NULL, 16);
+}
+
 #endif

@@ -18,6 +18,7 @@ struct pair_options options = {
 	.sge = 1,
 	.cqe = 255,
 	.access = ACCESS_ALL,
+	.global = true,
 	.timeout = 18,
 	.retry_cnt = 7,
 	.rnr_retry = 7,
@@ -76,6 +77,7 @@ static void end_create(struct end *end, const char *device, const char *gid_inde
 	end->context = open_device(device);
 	end->gid_index = atoi(gid_index);
 	CHECK_EQ(ibv_query_gid(end->context, 1, end->gid_index, &end->gid), 0);
+	end->lid = port_lid(end->context, 1);
 	end->pd = CHECK(ibv_alloc_pd(end->context));
 	end->channel = CHECK(ibv_create_comp_channel(end->context));
 	end->send_cq = CHECK(ibv_create_cq(end->context, options.cqe, NULL, NULL, 0));
@@ -124,6 +126,7 @@ void end_bring_to(struct end *end, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = {
 		.port_num = 1,
+		.pkey_index = options.pkey_index,
 		.qkey = PAIR_QKEY,
 		.qp_access_flags = options.access,
 		.path_mtu = options.mtu,
@@ -136,7 +139,8 @@ void end_bring_to(struct end *end, enum ibv_qp_state state)
 		.max_rd_atomic = options.reads,
 		.max_dest_rd_atomic = options.reads,
 		.ah_attr = {
-			.is_global = 1,
+			.dlid = end->peer->lid,
+			.is_global = options.global,
 			.port_num = 1,
 			.grh = { end->peer->gid, .sgid_index = end->gid_index, .hop_limit = 64 },
 		},

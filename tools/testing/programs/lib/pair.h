@@ -12,6 +12,7 @@ struct end {
 	struct ibv_context *context;
 	int gid_index;
 	union ibv_gid gid;
+	uint16_t lid;
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *send_cq, *recv_cq;
@@ -35,7 +36,8 @@ struct pair_options {
 	uint32_t psn;
 	size_t bytes;
 	int depth, sge, cqe, access;
-	bool shared;
+	bool shared, global;
+	uint16_t pkey_index;
 	uint8_t timeout, retry_cnt, rnr_retry, min_rnr_timer, reads;
 };
 

@@ -102,6 +102,7 @@ static inline struct message *new_message(__u8 method, __u32 tid, int timeout_ms
 		.hdr = {
 			.timeout_ms = timeout_ms,
 			.qpn = htobe32(1),
+			.lid = htobe16(end_lid(FAR)),
 			.grh_present = 1,
 			.gid_index = end_gid_index(NEAR),
 			.hop_limit = 64,

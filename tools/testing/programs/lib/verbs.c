@@ -37,6 +37,14 @@ struct ibv_device_attr_ex device_attributes(struct ibv_context *context)
 	return attr;
 }
 
+uint16_t port_lid(struct ibv_context *context, int port)
+{
+	struct ibv_port_attr attr;
+
+	CHECK_EQ(ibv_query_port(context, port, &attr), 0);
+	return attr.lid;
+}
+
 struct ibv_xrcd *open_xrcd(struct ibv_context *context, int fd, int flags)
 {
 	struct ibv_xrcd_init_attr attr = {

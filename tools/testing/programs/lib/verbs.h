@@ -15,6 +15,7 @@ struct ibv_context *open_device(const char *name);
 /* Whether the suite has arranged for the stock rxe provider to drive this adapter. */
 bool has_stock_provider(struct ibv_context *context);
 struct ibv_device_attr_ex device_attributes(struct ibv_context *context);
+uint16_t port_lid(struct ibv_context *context, int port);
 /* Null if it fails. */
 struct ibv_xrcd *open_xrcd(struct ibv_context *context, int fd, int flags);
 /* The slot of a mapped ring that begins with @wr_id. */

@@ -18,25 +18,32 @@ static DECLARE_RWSEM(clients_lock);
 /* By client_id, which rises: a client comes after those that it is built upon. */
 static DEFINE_XARRAY_ALLOC(clients);
 
-/* A client that declines a device, or fails on it, hears no more of it. */
-static void attach(struct ib_device *ibdev, struct ib_client *client)
+/*
+ * A client that declines a device, or fails on it, hears no more of it. They decline with
+ * all sorts of errors, so only a lack of memory is passed on.
+ */
+static int attach(struct ib_device *ibdev, struct ib_client *client)
 {
 	struct attachment *attachment;
+	int err;
 
 	lockdep_assert_held(&clients_lock);
 	if (!ibdev->kverbs_provider && !client->no_kverbs_req)
-		return;
+		return 0;
 
 	/* The reservation lets ib_set_client_data() succeed. */
 	attachment = kmalloc(sizeof(*attachment), GFP_KERNEL);
-	if (!attachment || xa_reserve(&ibdev->client_data, client->client_id, GFP_KERNEL) ||
-	    (client->add && client->add(ibdev))) {
+	err = attachment ? xa_reserve(&ibdev->client_data, client->client_id, GFP_KERNEL) : -ENOMEM;
+	if (!err && client->add)
+		err = client->add(ibdev);
+	if (err) {
 		xa_erase(&ibdev->client_data, client->client_id);
 		kfree(attachment);
-		return;
+		return err == -ENOMEM ? err : 0;
 	}
 	attachment->client = client;
 	list_add(&attachment->entry, &ibc_device(ibdev)->attachments);
+	return 0;
 }
 
 /* Detaches one client, or all if @only is null. */
@@ -58,16 +65,19 @@ static void detach(struct ib_device *ibdev, const struct ib_client *only)
 	}
 }
 
-void ibc_clients_attach(struct ib_device *ibdev)
+/* After a failure the clients before it stay attached. */
+int ibc_clients_attach(struct ib_device *ibdev)
 {
 	struct ib_client *client;
 	unsigned long id;
+	int err = 0;
 
 	down_read(&clients_lock);
 	xa_for_each(&clients, id, client)
-		attach(ibdev, client);
+		err = err ?: attach(ibdev, client);
 	xa_set_mark(&ibc_devices, ibdev->index, IBC_DEVICE_VISIBLE);
 	up_read(&clients_lock);
+	return err;
 }
 
 void ibc_clients_detach(struct ib_device *ibdev)
@@ -92,6 +102,16 @@ void ibc_clients_rename(struct ib_device *ibdev)
 	up_write(&clients_lock);
 }
 
+static void remove_client(const struct ib_client *client)
+{
+	struct ib_device *ibdev;
+	unsigned long index;
+
+	xa_for_each_marked(&ibc_devices, index, ibdev, IBC_DEVICE_VISIBLE)
+		detach(ibdev, client);
+	xa_erase(&clients, client->client_id);
+}
+
 int ib_register_client(struct ib_client *client)
 {
 	struct ib_device *ibdev;
@@ -102,23 +122,22 @@ int ib_register_client(struct ib_client *client)
 	down_write(&clients_lock);
 	err = xa_alloc_cyclic(&clients, &client->client_id, client, xa_limit_31b, &next_id,
 			      GFP_KERNEL);
-	if (err >= 0)
+	if (err >= 0) {
+		err = 0;
 		xa_for_each_marked(&ibc_devices, index, ibdev, IBC_DEVICE_VISIBLE)
-			attach(ibdev, client);
+			err = err ?: attach(ibdev, client);
+		if (err)
+			remove_client(client);
+	}
 	up_write(&clients_lock);
-	return min(err, 0);
+	return err;
 }
 EXPORT_SYMBOL(ib_register_client);
 
 void ib_unregister_client(struct ib_client *client)
 {
-	struct ib_device *ibdev;
-	unsigned long index;
-
 	down_write(&clients_lock);
-	xa_for_each_marked(&ibc_devices, index, ibdev, IBC_DEVICE_VISIBLE)
-		detach(ibdev, client);
-	xa_erase(&clients, client->client_id);
+	remove_client(client);
 	up_write(&clients_lock);
 }
 EXPORT_SYMBOL(ib_unregister_client);

@@ -150,11 +150,16 @@ static int publish(struct ib_device *ibdev)
 	/* Clients start from the state that the driver has just announced. */
 	ibc_events_flush(ibdev);
 	ibc_cgroup_register(ibdev);
-	ibc_clients_attach(ibdev);
+	err = ibc_clients_attach(ibdev);
+	if (err)
+		goto detach_clients;
 	/* udev is told last, when all that its rules look at is there. */
 	ibc_sysfs_announce(ibdev);
 	return 0;
 
+detach_clients:
+	ibc_clients_detach(ibdev);
+	ibc_cgroup_unregister(ibdev);
 drain:
 	wait_for_users(ibdev);
 leave_sysfs:

@@ -141,7 +141,7 @@ static inline struct net *ibc_device_home(const struct ib_device *ibdev)
 }
 
 /* client.c */
-void ibc_clients_attach(struct ib_device *ibdev);
+int ibc_clients_attach(struct ib_device *ibdev);
 void ibc_clients_detach(struct ib_device *ibdev);
 void ibc_clients_rename(struct ib_device *ibdev);
 

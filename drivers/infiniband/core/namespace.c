@@ -81,7 +81,7 @@ static int move(struct ib_device *ibdev, struct net *to)
 	ibc_sysfs_remove(ibdev);
 	write_pnet(&ibdev->coredev.rdma_net, to);
 	err = ibc_sysfs_add(ibdev);
-	ibc_clients_attach(ibdev);
+	err = ibc_clients_attach(ibdev) ?: err;
 	ibc_sysfs_announce(ibdev);
 	return err;
 }

@@ -109,6 +109,30 @@ static int declining_add(struct ib_device *ibdev)
 	return -EOPNOTSUPP;
 }
 
+static int starving_add(struct ib_device *ibdev)
+{
+	return -ENOMEM;
+}
+
+static void a_client_without_memory_fails_the_registration(struct kunit *test)
+{
+	struct ib_client starving = { .add = starving_add, .no_kverbs_req = 1 };
+	struct bare_device *device = new_ib_device(test);
+
+	lower_client = (struct ib_client){
+		.add = lower_add, .remove = lower_remove, .no_kverbs_req = 1
+	};
+	KUNIT_EXPECT_EQ(test, ib_register_client(&lower_client), 0);
+	KUNIT_EXPECT_EQ(test, ib_register_client(&starving), 0);
+	KUNIT_EXPECT_EQ(test, ib_register_device(&device->ibdev, "starved", NULL), -ENOMEM);
+	KUNIT_EXPECT_STREQ(test, calls, "Ll");
+	ib_unregister_client(&starving);
+	ib_unregister_client(&lower_client);
+
+	bare_register(test, new_ib_device(test));
+	KUNIT_EXPECT_EQ(test, ib_register_client(&starving), -ENOMEM);
+}
+
 static void clients_are_removed_in_reverse(struct kunit *test)
 {
 	struct ib_client upper = {
@@ -360,6 +384,7 @@ static struct kunit_case device_cases[] = {
 	KUNIT_CASE(names_are_unique_and_fit_sysfs),
 	KUNIT_CASE(operations_that_are_set_first_stay),
 	KUNIT_CASE(clients_are_removed_in_reverse),
+	KUNIT_CASE(a_client_without_memory_fails_the_registration),
 	KUNIT_CASE(unregistration_waits_for_references),
 	KUNIT_CASE(failed_registration_leaves_the_device_to_its_driver),
 	KUNIT_CASE(handlers_see_events_in_order_and_the_new_state),

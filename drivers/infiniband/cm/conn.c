@@ -201,7 +201,7 @@ struct ib_cm_id *ib_create_cm_id(struct ib_device *device, ib_cm_handler cm_hand
 {
 	struct cm_conn *conn;
 
-	conn = cm_conn_create(cm_device_of(device), cm_handler, context, GFP_KERNEL);
+	conn = cm_conn_create(cm_device_of(device), cm_handler, context, GFP_KERNEL_ACCOUNT);
 	return IS_ERR(conn) ? ERR_CAST(conn) : &conn->id;
 }
 EXPORT_SYMBOL(ib_create_cm_id);

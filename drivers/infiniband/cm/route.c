@@ -101,7 +101,7 @@ static struct cm_route *create_route(struct cm_device *dev, struct rdma_ah_attr 
 				     u16 pkey_index, u8 packet_life_time)
 {
 	struct cm_port *port = &dev->ports[attr->port_num];
-	struct cm_route *route = kzalloc(sizeof(*route), GFP_KERNEL);
+	struct cm_route *route = kzalloc(sizeof(*route), GFP_KERNEL_ACCOUNT);
 	struct ib_ah *ah = ERR_PTR(route ? -EINVAL : -ENOMEM);
 
 	if (route && port->agent)

@@ -48,7 +48,7 @@ static int store_qp(struct ibc_resources *qps, struct ibc_listing *listing)
 static void add(struct ib_device *ibdev, struct rdma_restrack_entry *res, struct pid *owner,
 		const struct ib_ucontext *context)
 {
-	struct ibc_listing *listing = kmalloc(sizeof(*listing), GFP_KERNEL);
+	struct ibc_listing *listing = kmalloc(sizeof(*listing), GFP_KERNEL_ACCOUNT);
 	struct ibc_device *device = ibc_device(ibdev);
 	struct ibc_resources *kind = &device->resources[res->type];
 

@@ -16,7 +16,8 @@ int shca_shared_pages_alloc(struct shca_shared_pages *pages, size_t size)
 	mmgrab(pages->mm);
 	pinned = atomic64_add_return(pages->count, &pages->mm->pinned_vm);
 	if (pinned <= PFN_DOWN(rlimit(RLIMIT_MEMLOCK)) || capable(CAP_IPC_LOCK))
-		pages->start = vmalloc_user(size);
+		/* Not vmalloc_user(), which no memory cgroup pays for. */
+		pages->start = __vmalloc(PAGE_ALIGN(size), GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	if (pages->start)
 		return 0;
 
@@ -29,6 +30,15 @@ void shca_shared_pages_free(struct shca_shared_pages *pages)
 	vfree(pages->start);
 	atomic64_sub(pages->count, &pages->mm->pinned_vm);
 	mmdrop(pages->mm);
+}
+
+int shca_shared_pages_map(const struct shca_shared_pages *pages, struct vm_area_struct *vma)
+{
+	int err = vma_pages(vma) > pages->count ? -EINVAL : 0;
+
+	for (size_t at = 0; !err && at < vma->vm_end - vma->vm_start; at += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + at, vmalloc_to_page(pages->start + at));
+	return err;
 }
 
 static struct shca_mapping *to_mapping(struct rdma_user_mmap_entry *entry)
@@ -76,7 +86,7 @@ static int shca_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 	if (!entry)
 		return -EINVAL;
 
-	err = remap_vmalloc_range(vma, to_mapping(entry)->pages.start, 0);
+	err = shca_shared_pages_map(&to_mapping(entry)->pages, vma);
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

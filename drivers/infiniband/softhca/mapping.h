@@ -14,6 +14,7 @@ struct shca_shared_pages {
 
 int shca_shared_pages_alloc(struct shca_shared_pages *pages, size_t size);
 void shca_shared_pages_free(struct shca_shared_pages *pages);
+int shca_shared_pages_map(const struct shca_shared_pages *pages, struct vm_area_struct *vma);
 
 /* Owns its pages, so that an mmap() under way outlives their user safely. */
 struct shca_mapping {

@@ -128,7 +128,7 @@ int shca_netdev_bind(struct shca_device *dev, struct net_device *ndev)
 	int err;
 
 	if (ndev->type != ARPHRD_ETHER && ndev->type != ARPHRD_LOOPBACK) {
-		pr_err("%s is not an Ethernet interface\n", ndev->name);
+		pr_err_ratelimited("%s is not an Ethernet interface\n", ndev->name);
 		return -EINVAL;
 	}
 

@@ -246,8 +246,9 @@ int ibc_gid_scan_end(struct ibc_gid_scan *scan)
 	place_new(scan, new_row);
 
 	if (scan->overfull && !table->overfull)
-		ibdev_warn(table->port->ibdev, "port %u has more addresses than its GID table holds\n",
-			   table->port->number);
+		ibdev_warn_ratelimited(table->port->ibdev,
+				       "port %u has more addresses than its GID table holds\n",
+				       table->port->number);
 	table->overfull = scan->overfull;
 	announce_and_unlock(table);
 

@@ -89,7 +89,7 @@ static int publish(struct mad_qp *qp, struct mad_agent *agent)
 struct ib_mad_agent *mad_agent_add(struct mad_qp *qp, const struct ib_mad_agent *template,
 				   const struct ib_mad_reg_req *claim)
 {
-	struct mad_agent *agent = kzalloc(sizeof(*agent), GFP_KERNEL);
+	struct mad_agent *agent = kzalloc(sizeof(*agent), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!agent)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Device memory: the adapter's own pages, which a process maps. */
 
-#include <linux/vmalloc.h>
-
 #include "softhca/mapping.h"
 #include "memory.h"
 #include "region.h"
@@ -90,7 +88,7 @@ int shca_dm_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 
 	dm = to_dm(shca_key_region(key)->ibmr.dm);
 	err = dm->context == context && (vma->vm_flags & VM_SHARED) ?
-	      remap_vmalloc_range(vma, dm->pages.start, 0) : -EINVAL;
+	      shca_shared_pages_map(&dm->pages, vma) : -EINVAL;
 	shca_key_put(key);
 	return err;
 }

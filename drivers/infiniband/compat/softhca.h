@@ -15,6 +15,10 @@
 #define shca_cq_udata(call)	(call)
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef HAVE_HRTIMER_SETUP
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),

@@ -13,6 +13,8 @@ struct shca_sq {
 	struct shca_ring ring;
 	u32 max_sge;
 	u32 max_inline;
+	/* As the ring's flag says. */
+	bool awake;
 
 	/* The entry that was loaded last. */
 	struct softhca_send_wr wr;
@@ -44,6 +46,12 @@ struct shca_rq {
 	u32 filled;
 	struct ib_sge sge[SHCA_MAX_SGE];
 };
+
+static inline void shca_sq_set_awake(struct shca_sq *sq, bool awake)
+{
+	WRITE_ONCE(sq->awake, awake);
+	shca_ring_set_flags(&sq->ring, awake ? SOFTHCA_RING_AWAKE : 0);
+}
 
 /* Hardware, too, ignores the inline flag on other requests. */
 static inline bool shca_can_be_inline(u32 opcode)

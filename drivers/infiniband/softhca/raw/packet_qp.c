@@ -301,7 +301,7 @@ int shca_raw_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, struct ib_qp_
 		.qp_state = state,
 		.cur_qp_state = state,
 		.port_num = SHCA_PORT,
-		.sq_draining = state == IB_QPS_SQD && READ_ONCE(qp->sender.awake),
+		.sq_draining = state == IB_QPS_SQD && READ_ONCE(qp->sender.sq.awake),
 		.cap = shca_capacities(&qp->sender.sq, &qp->queue.rq),
 	};
 	*init = (struct ib_qp_init_attr){

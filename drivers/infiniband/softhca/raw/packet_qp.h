@@ -15,8 +15,6 @@ struct shca_raw_sender {
 	/* The slot to make frames of. It is still loaded if some of its bytes are @framed. */
 	u32 next;
 	u32 framed;
-	/* Whether the ring has SOFTHCA_RING_AWAKE. */
-	bool awake;
 	u8 tso_header[SOFTHCA_MAX_TSO_HEADER];
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
+#include "compat/softhca.h"
 #include "softhca/counters.h"
 #include "frame.h"
 #include "queue.h"
@@ -38,7 +39,8 @@ static bool deliver(struct shca_raw_queue *queue, const struct sk_buff *skb,
 		.wc.wc_flags = IB_WC_WITH_VLAN | (arrival->checksums_hold ? IB_WC_IP_CSUM_OK : 0),
 		.flow_tag = arrival->flow_tag,
 	};
-	struct shca_frame frame;
+	/* Most of it is room for fragments. */
+	struct shca_frame frame __uninitialized;
 	bool reported;
 
 	if (queue->state != IB_WQS_RDY || !shca_rq_take(&queue->rq))

@@ -303,22 +303,13 @@ static void forget_frames(struct shca_raw_sender *sender)
 	sender->framed = 0;
 }
 
-static void set_awake(struct shca_raw_sender *sender, bool awake)
-{
-	if (sender->awake == awake)
-		return;
-
-	WRITE_ONCE(sender->awake, awake);
-	shca_ring_set_flags(&sender->sq.ring, awake ? SOFTHCA_RING_AWAKE : 0);
-}
-
 void shca_raw_sender_flush(struct shca_raw_qp *qp)
 {
 	struct shca_sq *sq = &qp->sender.sq;
 	u32 end;
 
 	/* What is posted from here on comes with a doorbell. */
-	set_awake(&qp->sender, false);
+	shca_sq_set_awake(&qp->sender.sq, false);
 	for (end = shca_ring_producer(&sq->ring); sq->ring.index != end;) {
 		struct request request;
 
@@ -333,7 +324,7 @@ void shca_raw_sender_reset(struct shca_raw_qp *qp)
 {
 	struct shca_ring *ring = &qp->sender.sq.ring;
 
-	set_awake(&qp->sender, false);
+	shca_sq_set_awake(&qp->sender.sq, false);
 	shca_ring_consume_to(ring, shca_ring_producer(ring));
 	forget_frames(&qp->sender);
 }
@@ -357,7 +348,7 @@ static enum shca_send_progress send_batch(struct shca_raw_qp *qp, enum ib_qp_sta
 		transmit(qp);
 	/* Completions keep their order, so a failure waits too, and is then met again. */
 	if (!skb_queue_empty(&sender->frames) || status == TRY_LATER) {
-		set_awake(sender, true);
+		shca_sq_set_awake(&sender->sq, true);
 		return SHCA_SEND_WAITING;
 	}
 	if (status) {
@@ -366,10 +357,10 @@ static enum shca_send_progress send_batch(struct shca_raw_qp *qp, enum ib_qp_sta
 	}
 
 	/* The last look at the ring must come after the flag is gone. */
-	if (!has_requests(qp))
-		set_awake(sender, false);
+	if (sender->sq.awake && !has_requests(qp))
+		shca_sq_set_awake(&sender->sq, false);
 	if (has_requests(qp)) {
-		set_awake(sender, true);
+		shca_sq_set_awake(&sender->sq, true);
 		return SHCA_SEND_MORE;
 	}
 	return SHCA_SEND_IDLE;

@@ -22,12 +22,6 @@
 #define PAGES_WAIT_NS		(10 * NSEC_PER_MSEC)
 #define MAX_SLACK_NS		((u64)NSEC_PER_MSEC)
 
-static void set_awake(struct shca_requester *req, bool awake)
-{
-	req->awake = awake;
-	shca_ring_set_flags(&req->sq.ring, awake ? SOFTHCA_RING_AWAKE : 0);
-}
-
 static void start_at(struct shca_requester *req, u32 psn)
 {
 	req->cursor = req->sq.ring.index;
@@ -48,7 +42,7 @@ void shca_requester_reset(struct shca_qp *qp, u32 psn)
 
 	lockdep_assert_held(&req->lock);
 
-	set_awake(req, false);
+	shca_sq_set_awake(&req->sq, false);
 	shca_ring_consume_to(&req->sq.ring, shca_ring_producer(&req->sq.ring));
 	start_at(req, psn);
 	req->pace = SHCA_IDLE;
@@ -420,8 +414,8 @@ void shca_requester_set_pace(struct shca_qp *qp, enum shca_pace pace)
 	bool awake = req->batch.gathering ||
 		     (pace == SHCA_BLOCKED && req->requests[req->cursor].length < LONG_MESSAGE);
 
-	if (awake != req->awake) {
-		set_awake(req, awake);
+	if (awake != req->sq.awake) {
+		shca_sq_set_awake(&req->sq, awake);
 		if (pace == SHCA_IDLE && can_admit(req) && shca_qp_takes_sends(qp))
 			pace = SHCA_BUSY;
 	}
@@ -463,7 +457,7 @@ void shca_requester_resume(struct shca_qp *qp)
 	if (__this_cpu_read(shca_lane_backlog) && qp->user && shca_qp_state(qp) == IB_QPS_RTS &&
 	    req->acked_psn != req->sent_psn && req->cursor_psn == req->sent_psn &&
 	    req->waiting == SHCA_TIMER_ACK) {
-		set_awake(req, false);
+		shca_sq_set_awake(&req->sq, false);
 		req->pace = SHCA_IDLE;
 	} else if (shca_requester_run(qp)) {
 		shca_qp_schedule(qp);

@@ -44,8 +44,6 @@ struct shca_requester {
 	/* Guards all of this. */
 	spinlock_t lock;
 	enum shca_pace pace;
-	/* Our copy of SOFTHCA_RING_AWAKE. */
-	bool awake;
 	/* One for each slot of the ring. */
 	struct shca_request *requests;
 

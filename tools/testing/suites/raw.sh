@@ -71,11 +71,13 @@ for core in ours stock; do
 	ethtool -K va rx-gro-list on
 	TEST_ONLY=wire_large cases "$core core, GRO lists" raw_frames s0 va vb
 
-	modprobe softhca_rxfcs
-	ip link set rxfcs0 up
-	adapter s1 rxfcs0
-	TEST_ONLY=rx_fcs_ cases "$core core" raw_frames s1 rxfcs0 rxfcs0
-	rmmod softhca_rxfcs
+	modprobe softhca_nic
+	echo 1 >/proc/sys/net/ipv6/conf/nic0/disable_ipv6
+	ip link set nic0 up
+	adapter s1 nic0
+	TEST_ONLY=rx_fcs_ cases "$core core" raw_frames s1 nic0 nic0
+	cases "$core core" raw_interface s1 nic0 nic0
+	rmmod softhca_nic
 
 	check "$core core: the adapter is deleted under traffic" removal rdma link delete s0
 	adapter s0 va

@@ -23,7 +23,7 @@ objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(1)/*.c))
 all:
 install: all
 
-include provider/rules.mk libibcm/rules.mk softhca/rules.mk testing/programs/rules.mk
+include provider/rules.mk libibcm/rules.mk softhca/rules.mk testing/programs/rules.mk testing/fuzz/rules.mk
 
 $(O)/%.o: %.c
 	@mkdir -p $(@D)

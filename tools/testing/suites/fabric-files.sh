@@ -10,48 +10,7 @@ examples=/usr/share/doc/ibsim-utils/net-examples
 [ -d $examples ] || examples=$SOFTHCA_TOP/build/unpacked$examples
 
 # As ibnetdiscover -g -f prints it, with odd names, mixed rates, a router and a spare port.
-cat >cluster <<'END'
-#
-# Topology file: generated on Mon Jan  4 09:00:00 2027
-#
-# Initiated from node 0002c90300aabb00 port 0002c90300aabb02
-
-Chassis 1 (guid 0x8f10400411a0f)
-
-vendid=0x2c9
-devid=0xc738
-sysimgguid=0x8f10400411a0f		# Chassis 1
-switchguid=0x8f10400411a08(8f10400411a08)	# Line 1 Chip 1
-Switch	36 "S-0008f10400411a08"		# "MF0;core "A":SX6036/U1" enhanced port 0 lid 4 lmc 0
-[1][ext 13]	"H-0002c90300aabb00"[2](2c90300aabb02) 		# "node01 HCA-1" lid 1 4xFDR10 s=4 w=2 v=4
-[7]	"H-ec0d9a0300c0ffee"[1](ec0d9a0300c0ffee) 		# "a\b & <c>" lid 2 2xHDR
-[35]	"S-0008f10400411a08"[36]		# "MF0;core "A":SX6036/U1" lid 4 12xDDR
-[36]	"S-0008f10400411a08"[35]		# "MF0;core "A":SX6036/U1" lid 4 12xDDR
-[9]	"R-0000000000000abc"[1](abd) 		# "gateway" lid 3 1xSDR
-
-Non-Chassis Nodes
-
-vendid=0x2c9
-devid=0x1003
-sysimgguid=0x2c90300aabb03
-caguid=0x2c90300aabb00
-Ca	2 "H-0002c90300aabb00"		# "node01 HCA-1"
-[2](2c90300aabb02) 	"S-0008f10400411a08"[1][ext 13]		# lid 1 lmc 0 "core" lid 4 4xFDR10
-
-vendid=0x2c9
-devid=0x101b
-sysimgguid=0xec0d9a0300c0ffee
-caguid=0xec0d9a0300c0ffee
-Ca	1 "H-ec0d9a0300c0ffee"		# "a\b & <c>"
-[1](ec0d9a0300c0ffee) 	"S-0008f10400411a08"[7]		# lid 2 lmc 0 "core" lid 4 2xHDR
-
-vendid=0x0
-devid=0x0
-sysimgguid=0xabc
-rtguid=0xabc
-Rt	1 "R-0000000000000abc"		# "gateway"
-[1](abd) 	"S-0008f10400411a08"[9]		# lid 3 lmc 0 "core" lid 4 1xSDR
-END
+cp "$SOFTHCA_TOP/tools/testing/suites/cluster.topology" cluster
 
 # discovered ARGUMENT...: what ibnetdiscover finds in that fabric, but for the date.
 discovered() {
@@ -167,7 +126,7 @@ commands_explain_refusals() {
 	refused 'neither loss=PERCENT nor' softhca fabric inject host1 Symbols=1
 	refused 'from 1 to 254 adapters' softhca fabric generate --star 255
 	refused usage softhca fabric pull
-	matches "$(setpriv --reuid 65534 softhca fabric show)" 'adapter +0x0253484300000010 softib0'
+	matches "$(setpriv --reuid 65534 softhca fabric show)" 'adapter +0x0653484300000010 softib0'
 }
 
 graphviz_draws_it() {

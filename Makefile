@@ -39,7 +39,7 @@ dependencies:
 demo: dependencies
 	@tools/testing/demo/run $(firstword $(KERNELS))
 
-test-all: KERNELS = $(ALL_KERNELS) 7
+test-all: KERNELS = $(ALL_KERNELS) 7 debug kcsan fuzz
 test test-all: dependencies
 	@tools/testing/run $(if $(filter test-all,$@),-ac) -j $(GUESTS) $(addprefix -k ,$(KERNELS)) $(SUITES)
 

@@ -8,8 +8,11 @@
 #include "../command.h"
 #include "topology.h"
 
-/* Locally administered, so no vendor's. Each node gets a run for itself and its ports. */
-#define FIRST_GUID	0x0253484300000000ULL
+/*
+ * Locally administered, so no vendor's. ib_srpt listens on its GUID, and a service id must
+ * not begin with 0x02. Each node gets a run for itself and its ports.
+ */
+#define FIRST_GUID	0x0653484300000000ULL
 #define GUIDS_OF_NODE	16
 
 const char *const speed_names[] = { "SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR" };

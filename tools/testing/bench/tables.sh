@@ -79,9 +79,10 @@ open		rdma		solo		control open
 register-4k	rdma		solo		control register 4096
 register-1g	rdma		solo		control register 1073741824
 create-qp	rdma		solo		control create-qp
-connect		rdma		cable		connections
+connect		rdma		cable		connections 200
 mad		rdma		solo		mad_round_trip
-gids		rdma		solo		thousand_gids
+gids		rdma		solo		many_gids 1000
+ten-times	rdma		solo		scale
 many-qps	rdma		solo		control many-qps
 memcpy		machine		solo		control memcpy
 crc32		machine		solo		control crc32

@@ -8,7 +8,7 @@ from results import Results
 
 LARGE = re.compile(r"(write|read|send)-(64k|\dm)")
 CONTROL = re.compile(r"open|register-.*|create-qp|connect|mad|gids-.*")
-COUNT = re.compile(r".*-(calls|buffers|switches)|many-qps-.*|memcpy|crc32")
+COUNT = re.compile(r".*-(calls|buffers|switches)|many-qps-.*|ten-times-.*|memcpy|crc32")
 
 
 @dataclass

@@ -108,10 +108,10 @@ raw_frames() {
 	echo "- k/s $rate"
 }
 
-# From making the id to the established connection, QP included.
+# connections COUNT: from making the id to the established connection, QP included.
 connections() {
 	endless=y at_both_ends cm 7471 "-b $server_address" "-b $client_address -s $server_address" \
-		cmtime -c 200 |
+		cmtime -c "$1" |
 		awk '/^(create|bind|resolve|connect).*:/ { us += $NF } END { print "- k/s", 1000 / us }'
 }
 
@@ -129,13 +129,13 @@ mad_round_trip() {
 	sed -n 's/.*time=//p' client.log | sort -n | awk 'NR == 500 { print "- us", $1 * 1000 }'
 }
 
-# Until the last of them shows, and then the time to read each with its attributes.
-thousand_gids() {
+# many_gids COUNT: until the last of them shows, and then the time to read each with its attributes.
+many_gids() {
 	local port=/sys/class/infiniband/$prefix$client/ports/1 each last start added
 
 	each=$(grep -lsx "0000:0000:0000:0000:0000:ffff:c633:6401" "$port"/gids/? | wc -l)
-	last=$(($(grep -Lsx '[0:]*' "$port"/gids/{?,??} | wc -l) + 999))
-	seq $((1000 / each)) |
+	last=$(($(grep -Lsx '[0:]*' "$port"/gids/{?,??} | wc -l) + $1 - 1))
+	seq $(($1 / each)) |
 		awk -v dev="$client" '{ print "address add 198.18." int($1 / 256) "." $1 % 256 " dev", dev }' >addresses
 
 	start=$EPOCHREALTIME
@@ -148,6 +148,14 @@ thousand_gids() {
 	awk "BEGIN { print \"-add ms\", ($added - $start) * 1000
 		     print \"-read ms\", ($EPOCHREALTIME - $added) * 1000 }"
 	sed 's/ add / del /' addresses | ip -batch -
+}
+
+# How much longer each takes when there are ten times as many as usual.
+scale() {
+	control scale
+	{ connections 200 && connections 2000; } | awk 'NR == 2 { print "-connections x", usual / $3 } { usual = $3 }'
+	{ many_gids 100 && sleep 1 && many_gids 1000; } |
+		awk '/-add/ && usual { print "-gids x", $3 / 10 / usual } /-add/ { usual = $3 }'
 }
 
 # For a subshell, with whose end the fabric ends.

@@ -43,6 +43,26 @@ mount_configfs() {
 	mountpoint -q /sys/kernel/config || mount -t configfs config /sys/kernel/config
 }
 
+# Groups under /sys/fs/cgroup then count memory and RDMA objects.
+mount_cgroups() {
+	mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
+	echo +rdma +memory >/sys/fs/cgroup/cgroup.subtree_control
+}
+
+# In KiB, without what can be reclaimed.
+kernel_memory() {
+	sync
+	echo 2 >/proc/sys/vm/drop_caches
+	awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { sum += $2 } END { print sum }' /proc/meminfo
+}
+
+# damage INTERFACE PERCENT: it loses that share of its packets, and repeats, corrupts and reorders.
+damage() {
+	# netem splits a train only to corrupt it, so have the stack do it first.
+	ip link set "$1" gso_max_segs 1
+	tc qdisc add dev "$1" root netem loss "$2%" duplicate 3% corrupt 3% delay 200us reorder 90%
+}
+
 # interface_up NAME ADDRESS...: IPv6 addresses are usable at once.
 interface_up() {
 	local name=$1 address
@@ -65,9 +85,14 @@ solo() {
 # Rules force the traffic between the two over the pair instead of lo: rxe, which
 # cannot leave the first namespace, can then be compared on the same network.
 cable() {
+	ip link add va mtu "${1:-1500}" type veth peer name vb mtu "${1:-1500}"
+	route_cable
+}
+
+# The same for a va and a vb that exist.
+route_cable() {
 	local scope
 
-	ip link add va mtu "${1:-1500}" type veth peer name vb mtu "${1:-1500}"
 	for scope in all va vb; do
 		echo 1 >"/proc/sys/net/ipv4/conf/$scope/accept_local"
 		echo 0 >"/proc/sys/net/ipv4/conf/$scope/rp_filter"

@@ -146,13 +146,14 @@ perftest() {
 	[[ $1 == ib_atomic_* ]] || set -- "$@" -s $size
 	[[ "$* " != *" -R "* ]] || way=cm ends=("-d $server" "-d $client $host")
 
-	# On a busy machine it can fail to calibrate its clock, whatever the adapter.
+	# On a busy machine it can fail to calibrate its clock, or ask for a UD server that
+	# does not listen yet, whatever the adapter.
 	for _ in 1 2 3 4; do
 		if converse $way 18515 "${ends[@]}" "$@" -F -n 50 "${depth[@]}"; then
 			grep -qE "^ $size +50 +[0-9]" said
 			return
 		fi
-		grep -q 'Correlation coefficient' said
+		grep -qE 'Correlation coefficient|UNREACHABLE; error: 1\.' said
 	done
 	return 1
 }
@@ -167,23 +168,31 @@ perftests() {
 	done
 }
 
+# UCX's strong fence needs its own driver for mlx5. Releases without the setting warn of it.
+ucx_fence() {
+	ucx_info -c | sed -n 's/^UCX_FENCE_MODE=.*/UCX_FENCE_MODE=weak/p' | grep . || echo UCX_LOG_LEVEL=warn
+}
+
 # ucx TRANSPORT TEST SIZE: without a terminal, a build with MPI would take itself for a rank.
 ucx() {
 	# shellcheck disable=SC2016
 	carried $((20 * $3)) converse tcp 13337 "" "$host -t $2 -s $3 -n 20 -w 2" \
-		env UCX_TLS="$1" sh -c 'exec ucx_perftest "$@" </dev/console' -
+		env UCX_TLS="$1" "$(ucx_fence)" sh -c 'exec ucx_perftest "$@" </dev/console' -
 	said 1 '^Final: +20 '
 	said 0 'UCX +(WARN|ERROR)'
 }
 
 # mpi TRANSPORT RANKS_AT_EACH_END: a job of which the server's end runs half.
 mpi() {
-	local ranks=$(($2 * 2)) hosts=192.0.2.1:$2,192.0.2.2:$2
+	local ranks=$(($2 * 2)) hosts=near:$2,far:$2
 
+	# Open MPI 5 fails on an address that is its own host's.
+	grep -q far /etc/hosts || printf '%s\n' '192.0.2.1 near' '192.0.2.2 far' >>/etc/hosts
 	[ "$there" = far ] || hosts=localhost:$ranks
 	carried $((4 << 20)) timeout 300 mpirun --allow-run-as-root --host "$hosts" --bind-to none \
 		--mca plm_rsh_agent "$SOFTHCA_TOP/tools/testing/guest/rsh" \
 		--mca mpi_yield_when_idle 1 --mca pml ucx --mca osc ucx -x UCX_TLS="$1" \
+		-x "$(ucx_fence)" \
 		"$(command -v mpi_job)" 2>&1 | tee said
 	said "$ranks" '^rank [0-9]+: every result is right'
 	said 0 'UCX +(WARN|ERROR)'

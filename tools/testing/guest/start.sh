@@ -29,7 +29,7 @@ if [ "$two_guests" ]; then
 		ip link set eth0 name vb
 		interface_up vb 192.0.2.2/24 2001:db8::2/64
 		# Nothing but the first guest is on the cable.
-		exec busybox nc -ll -p "$FAR_GUEST_PORT" -e /bin/bash
+		exec busybox nc -ll -p "$FAR_GUEST_PORT" -e /usr/bin/env --default-signal bash
 	fi
 	hostname near
 	ip link set eth0 name va

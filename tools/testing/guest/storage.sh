@@ -53,6 +53,51 @@ scsi_disk() {
 	compgen -G '/dev/sd[a-z]'
 }
 
+# srp_name DEVICE: its port's GUID, which is the end of the first GID.
+srp_name() {
+	cut -d: -f5- "/sys/class/infiniband/$1/ports/1/gids/0"
+}
+
+# start_srp_target DEVICE SESSION: admits the initiator whose session has that name.
+start_srp_target() {
+	local group
+
+	group=$SCSI_TARGET/srpt/$(srp_name "$1")/tpgt_1
+	add_scsi_store
+	mkdir -p "$group"/{lun,"acls/$2"}/lun_0
+	ln -s "$SCSI_STORE" "$group/lun/lun_0/disk"
+	ln -s "$group/lun/lun_0" "$group/acls/$2/lun_0/disk"
+	echo 5555 >"$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port"
+	echo 1 >"$group/enable"
+}
+
+# stop_srp_target DEVICE
+stop_srp_target() {
+	local group
+
+	group=$SCSI_TARGET/srpt/$(srp_name "$1")/tpgt_1
+	echo 0 | tee "$group/enable" "$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port" >/dev/null
+	rm "$group"/{acls/*,lun}/lun_0/disk
+	rmdir "$group"/{acls/*/lun_0,acls/*,lun/lun_0,} "${group%/*}" "$SCSI_TARGET/srpt"
+	remove_scsi_store
+}
+
+# srp_login DEVICE DESTINATION GUID
+srp_login() {
+	modprobe sd_mod
+	echo "id_ext=$3,ioc_guid=$3,$2" >"/sys/class/infiniband_srp/srp-$1-1/add_target"
+	eventually scsi_disk
+}
+
+srp_has_no_target() {
+	! compgen -G '/sys/class/srp_remote_ports/*'
+}
+
+srp_logout() {
+	srp_has_no_target >/dev/null || echo 1 | tee /sys/class/srp_remote_ports/*/delete >/dev/null
+	eventually srp_has_no_target
+}
+
 start_nfs_server() {
 	mkdir -p /run/export /var/lib/nfs/v4recovery
 	touch /var/lib/nfs/{etab,rmtab}

@@ -6,6 +6,8 @@
 # shellcheck source=tools/testing/guest/lib.sh
 . "$SOFTHCA_TOP/tools/testing/guest/lib.sh"
 
+DEBUG=/sys/kernel/debug
+
 # check NAME COMMAND...: one test. A function runs in a subshell, where any
 # failing command fails the test. Its output is shown only then.
 check() {
@@ -47,7 +49,7 @@ thorough() {
 
 # Whether this kernel was built with checks, which cost much time and memory.
 instrumented() {
-	[[ $SOFTHCA_BUILD == */@(debug|kcsan) ]]
+	[[ $SOFTHCA_BUILD == */@(debug|fuzz|kcsan) ]]
 }
 
 skip() {
@@ -91,12 +93,26 @@ use_rdma_core() {
 		matches "$(ldd /usr/lib/softhca/tests/provider_posting)" "$1/lib/libibverbs"
 }
 
+# Memory counts as leaked once it is five seconds old, and has not changed between two scans.
+nothing_leaked() {
+	echo scan >$DEBUG/kmemleak
+	sleep 5
+	echo scan >$DEBUG/kmemleak
+	same "$(head -n 60 $DEBUG/kmemleak)" ''
+}
+
 run_suite() {
 	set -e
+	! instrumented || mount -t debugfs debug $DEBUG
+	[ ! -e $DEBUG/kmemleak ] || echo scan=off >$DEBUG/kmemleak
+	[ ! -e $DEBUG/kcsan ] || echo on >$DEBUG/kcsan
 	trap 'echo "# the suite stopped before its end"; exit 1' EXIT
 	# shellcheck source=/dev/null
 	. "$1"
 	trap - EXIT
 	check "every module unloads" unload_modules
 	[ ! "${SOFTHCA_TWO_GUESTS-}" ] || check "every module unloads in the far guest" far unload_modules
+	[ ! -e $DEBUG/kmemleak ] || check "no memory has leaked" nothing_leaked
+	[ ! -d "$DEBUG/gcov$SOFTHCA_BUILD" ] || ! mountpoint -q /mnt ||
+		cp -r --sparse=never "$DEBUG/gcov$SOFTHCA_BUILD/src/drivers" /mnt
 }

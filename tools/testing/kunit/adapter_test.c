@@ -8,12 +8,19 @@
 #include <linux/delay.h>
 #include <linux/etherdevice.h>
 #include <linux/inetdevice.h>
+#include <linux/netfilter.h>
+#include <linux/prandom.h>
 #include <net/ipv6.h>
 #include <rdma/ib_cache.h>
 
 #include "softhca/netdev.h"
 
-#define BYTES 150000
+#define BYTES		150000
+#define IN_FLIGHT	8
+#define REMOTE_ACCESS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+/* Of the model: what each end's memory is divided into, and how many requests are made. */
+#define SLOT		6000
+#define REQUESTS	300
 
 struct end {
 	struct net_device *ndev;
@@ -22,6 +29,7 @@ struct end {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
+	struct ib_mr *mr;
 	u8 *bytes;
 };
 
@@ -73,14 +81,15 @@ static void make_queues(struct kunit *test, struct end *end)
 	struct ib_qp_init_attr init = {
 		.qp_type = IB_QPT_RC,
 		.sq_sig_type = IB_SIGNAL_ALL_WR,
-		.cap = { .max_send_wr = 4, .max_recv_wr = 4, .max_send_sge = 1, .max_recv_sge = 1 },
+		.cap = { IN_FLIGHT, IN_FLIGHT, .max_send_sge = 1, .max_recv_sge = 1 },
 	};
 
 	end->bytes = kunit_kzalloc(test, BYTES, GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, end->bytes);
 	end->pd = ib_alloc_pd(end->ibdev, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->pd);
-	end->cq = ib_create_cq(end->ibdev, NULL, NULL, NULL, &(struct ib_cq_init_attr){ .cqe = 8 });
+	end->cq = ib_create_cq(end->ibdev, NULL, NULL, NULL,
+			       &(struct ib_cq_init_attr){ .cqe = 2 * IN_FLIGHT });
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->cq);
 	init.send_cq = end->cq;
 	init.recv_cq = end->cq;
@@ -99,13 +108,15 @@ static void connect(struct kunit *test, struct end *end, struct end *peer)
 	};
 	struct ib_qp_attr attr = {
 		.port_num = 1,
-		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
+		.qp_access_flags = REMOTE_ACCESS,
+		.rq_psn = 0xffff00,
+		.sq_psn = 0xffff00,
 		.path_mtu = IB_MTU_1024,
 		.dest_qp_num = peer->qp->qp_num,
 		.max_rd_atomic = 2,
 		.max_dest_rd_atomic = 2,
 		.min_rnr_timer = 14,
-		.timeout = 20,
+		.timeout = 16,
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 },
@@ -126,8 +137,8 @@ static enum ib_wc_status next_status(struct kunit *test, struct end *end)
 	struct ib_wc wc;
 
 	for (int waited = 0; ib_poll_cq(end->cq, 1, &wc) != 1; waited++) {
-		KUNIT_ASSERT_LT(test, waited, 2000);
-		msleep(20);
+		KUNIT_ASSERT_LT(test, waited, 40000);
+		usleep_range(1000, 2000);
 	}
 	KUNIT_EXPECT_PTR_EQ(test, wc.qp, end->qp);
 	return wc.status;
@@ -164,13 +175,12 @@ static void exchange(struct kunit *test, struct end *from, struct end *to)
 	KUNIT_EXPECT_EQ(test, next_status(test, to), IB_WC_WR_FLUSH_ERR);
 }
 
-static void connect_and_exchange(struct kunit *test, struct end *a, struct end *b)
+static void connect_both(struct kunit *test, struct end *a, struct end *b)
 {
 	make_queues(test, a);
 	make_queues(test, b);
 	connect(test, a, b);
 	connect(test, b, a);
-	exchange(test, a, b);
 }
 
 static void within_one_adapter(struct kunit *test)
@@ -180,17 +190,191 @@ static void within_one_adapter(struct kunit *test)
 	add_adapter(test, &end[0], 1);
 	end[1].gid = end[0].gid;
 	end[1].ibdev = ib_device_get_by_netdev(end[0].ndev, RDMA_DRIVER_UNKNOWN);
-	connect_and_exchange(test, &end[0], &end[1]);
+	connect_both(test, &end[0], &end[1]);
+	exchange(test, &end[0], &end[1]);
 }
 
-static void between_two_adapters(struct kunit *test)
+static struct end *connect_two_adapters(struct kunit *test)
 {
 	struct end *end = ((struct fixture *)test->priv)->end;
 
 	configure(test, "lo", htonl(INADDR_LOOPBACK));
 	add_adapter(test, &end[0], 1);
 	add_adapter(test, &end[1], 2);
-	connect_and_exchange(test, &end[0], &end[1]);
+	connect_both(test, &end[0], &end[1]);
+	return end;
+}
+
+static void between_two_adapters(struct kunit *test)
+{
+	struct end *end = connect_two_adapters(test);
+
+	exchange(test, &end[0], &end[1]);
+}
+
+/* Percentages of the packets. One that is delayed waits until another takes its place. */
+static const struct network {
+	u32 lost, repeated, delayed;
+	bool trains;
+} networks[] = {
+	{ 20 }, { 0, 30 }, { 0, 0, 25 }, { 10, 10, 10 }, { 10, 10, 10, true }, { 5, 30, 20, true },
+};
+
+static void describe_network(const struct network *network, char *text)
+{
+	sprintf(text, "%u%% lost, %u%% repeated, %u%% delayed%s", network->lost, network->repeated,
+		network->delayed, network->trains ? ", in trains" : "");
+}
+
+KUNIT_ARRAY_PARAM(network, networks, describe_network);
+
+static struct {
+	const struct network *network;
+	struct rnd_state seed;
+	struct sk_buff *delayed[5];
+	int harmed;
+} wire;
+
+static void delay(struct sk_buff *skb)
+{
+	u32 place = prandom_u32_state(&wire.seed) % ARRAY_SIZE(wire.delayed);
+
+	swap(skb, wire.delayed[place]);
+	if (skb) {
+		skb->mark = 1;
+		netif_rx(skb);
+	}
+}
+
+static unsigned int harm(void *unused, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	const struct network *network = wire.network;
+	u32 fate = prandom_u32_state(&wire.seed) % 100;
+
+	if (skb->mark || fate >= network->lost + network->repeated + network->delayed)
+		return NF_ACCEPT;
+	wire.harmed++;
+	if (fate < network->lost)
+		return NF_DROP;
+	if (fate < network->lost + network->repeated) {
+		delay(skb_copy(skb, GFP_ATOMIC));
+		return NF_ACCEPT;
+	}
+	delay(skb);
+	return NF_STOLEN;
+}
+
+static const struct nf_hook_ops harming = {
+	.hook = harm, .pf = NFPROTO_IPV4, .hooknum = NF_INET_PRE_ROUTING,
+};
+
+static void repair_network(void *unused)
+{
+	nf_unregister_net_hook(&init_net, &harming);
+	synchronize_net();
+	for (int i = 0; i < ARRAY_SIZE(wire.delayed); i++)
+		kfree_skb(wire.delayed[i]);
+	init_net.loopback_dev->gso_max_segs = GSO_MAX_SEGS;
+}
+
+static void spoil_network(struct kunit *test, const struct network *network)
+{
+	memset(&wire, 0, sizeof(wire));
+	wire.network = network;
+	prandom_seed_state(&wire.seed, network - networks);
+	init_net.loopback_dev->gso_max_segs = network->trains ? GSO_MAX_SEGS : 1;
+	KUNIT_ASSERT_EQ(test, nf_register_net_hook(&init_net, &harming), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, repair_network, NULL), 0);
+}
+
+static void open_memory(struct kunit *test, struct end *end)
+{
+	struct ib_reg_wr wr = { .wr.opcode = IB_WR_REG_MR, .access = IB_ACCESS_LOCAL_WRITE | REMOTE_ACCESS };
+	struct scatterlist list;
+
+	end->mr = ib_alloc_mr(end->pd, IB_MR_TYPE_MEM_REG, BYTES / PAGE_SIZE + 2);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->mr);
+	sg_init_one(&list, end->bytes, BYTES);
+	ib_dma_map_sg(end->ibdev, &list, 1, DMA_BIDIRECTIONAL);
+	KUNIT_ASSERT_EQ(test, ib_map_mr_sg(end->mr, &list, 1, NULL, PAGE_SIZE), 1);
+	wr.mr = end->mr;
+	wr.key = end->mr->rkey;
+	KUNIT_ASSERT_EQ(test, ib_post_send(end->qp, &wr.wr, NULL), 0);
+	KUNIT_ASSERT_EQ(test, next_status(test, end), IB_WC_SUCCESS);
+}
+
+/* The model carries each request out at once, on copies of the two memories. */
+struct model {
+	struct rnd_state seed;
+	u8 near[BYTES], far[BYTES];
+	int sends;
+};
+
+/*
+ * Near slot N is the request's own. All far ranges lie in two slots, so that order shows.
+ * Only a fence keeps a repeated read from seeing what came after it.
+ */
+static void request(struct kunit *test, struct model *model, struct end *end, int slot)
+{
+	static const enum ib_wr_opcode opcodes[] = {
+		IB_WR_SEND, IB_WR_RDMA_WRITE, IB_WR_RDMA_READ, IB_WR_ATOMIC_FETCH_AND_ADD,
+	};
+	enum ib_wr_opcode opcode = opcodes[prandom_u32_state(&model->seed) % ARRAY_SIZE(opcodes)];
+	bool adds = opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
+	u32 length = adds ? sizeof(u64) : prandom_u32_state(&model->seed) % SLOT;
+	u32 here = slot * SLOT, there = prandom_u32_state(&model->seed) % SLOT & ~7;
+	struct ib_sge local = { (uintptr_t)end[0].bytes + here, length, end[0].pd->local_dma_lkey };
+	struct ib_sge remote = { (uintptr_t)end[1].bytes + there, length, end[1].mr->lkey };
+	struct ib_recv_wr receive = { .sg_list = &remote, .num_sge = 1 };
+	struct ib_send_wr wr = { .sg_list = &local, .num_sge = 1, .opcode = opcode };
+	struct ib_atomic_wr atomic;
+	struct ib_rdma_wr rdma;
+
+	wr.send_flags = opcode == IB_WR_RDMA_READ ? 0 : IB_SEND_FENCE;
+	atomic = (struct ib_atomic_wr){ wr, remote.addr, here + 1, .rkey = end[1].mr->rkey };
+	rdma = (struct ib_rdma_wr){ wr, remote.addr, end[1].mr->rkey };
+	if (adds || opcode == IB_WR_RDMA_READ) {
+		memcpy(model->near + here, model->far + there, length);
+		*(u64 *)(model->far + there) += adds ? atomic.compare_add : 0;
+	} else {
+		prandom_bytes_state(&model->seed, model->near + here, length);
+		memcpy(end[0].bytes + here, model->near + here, length);
+		memcpy(model->far + there, model->near + here, length);
+	}
+	if (opcode == IB_WR_SEND) {
+		KUNIT_ASSERT_EQ(test, ib_post_recv(end[1].qp, &receive, NULL), 0);
+		model->sends++;
+	}
+	KUNIT_ASSERT_EQ(test, ib_post_send(end[0].qp, adds ? &atomic.wr : &rdma.wr, NULL), 0);
+}
+
+static void any_network_gives_what_the_model_does(struct kunit *test)
+{
+	struct model *model = kunit_kzalloc(test, sizeof(*model), GFP_KERNEL);
+	struct end *end = connect_two_adapters(test);
+	struct ib_wc wc;
+
+	KUNIT_ASSERT_NOT_NULL(test, model);
+	open_memory(test, &end[1]);
+	spoil_network(test, test->param_value);
+	model->seed = wire.seed;
+	for (int i = 0; i < REQUESTS + IN_FLIGHT; i++) {
+		int slot = i % IN_FLIGHT;
+
+		if (i >= IN_FLIGHT) {
+			KUNIT_ASSERT_EQ(test, next_status(test, &end[0]), IB_WC_SUCCESS);
+			KUNIT_ASSERT_EQ_MSG(test, memcmp(end[0].bytes + slot * SLOT,
+							 model->near + slot * SLOT, SLOT), 0,
+					    "request %d", i - IN_FLIGHT);
+		}
+		for (; ib_poll_cq(end[1].cq, 1, &wc); model->sends--)
+			KUNIT_ASSERT_EQ(test, wc.status, IB_WC_SUCCESS);
+		if (i < REQUESTS)
+			request(test, model, end, slot);
+	}
+	KUNIT_EXPECT_EQ(test, model->sends, 0);
+	KUNIT_EXPECT_EQ(test, memcmp(end[1].bytes, model->far, BYTES), 0);
+	KUNIT_EXPECT_GT(test, wire.harmed, REQUESTS / 10);
 }
 
 static int adapter_init(struct kunit *test)
@@ -203,9 +387,13 @@ static void adapter_exit(struct kunit *test)
 {
 	struct fixture *f = test->priv;
 
+	/* Delayed packets hold routes. */
+	kunit_release_action(test, repair_network, NULL);
 	for (struct end *end = f->end + 1; end >= f->end; end--) {
 		if (!IS_ERR_OR_NULL(end->qp))
 			ib_destroy_qp(end->qp);
+		if (!IS_ERR_OR_NULL(end->mr))
+			ib_dereg_mr(end->mr);
 		if (!IS_ERR_OR_NULL(end->cq))
 			ib_destroy_cq(end->cq);
 		if (!IS_ERR_OR_NULL(end->pd))
@@ -221,6 +409,7 @@ static void adapter_exit(struct kunit *test)
 static struct kunit_case adapter_cases[] = {
 	KUNIT_CASE(within_one_adapter),
 	KUNIT_CASE(between_two_adapters),
+	KUNIT_CASE_PARAM(any_network_gives_what_the_model_does, network_gen_params),
 	{}
 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * usage: bench_control SECONDS ADDRESS open|register SIZE|create-qp|many-qps|memcpy|crc32
+ * usage: bench_control SECONDS ADDRESS open|register SIZE|create-qp|many-qps|scale|memcpy|crc32
  *
  * Times one operation outside the data path, or a floor of the machine's, and prints
  * "SUFFIX UNIT VALUE" for each figure. Making an object includes destroying it.
@@ -104,16 +104,22 @@ static double proc_value(const char *file, const char *format)
 	return value;
 }
 
-static _Noreturn void hold_qps(const char *address, int ready, int release)
+static void add_qps(void)
 {
 	const struct bench_port *ports[] = { &port, &port };
 	struct ibv_qp *qp[2];
+
+	bench_connect(ports, (struct ibv_qp_init_attr[]){ qp_of_depth(1), qp_of_depth(1) }, qp);
+}
+
+static _Noreturn void hold_qps(const char *address, int ready, int release)
+{
 	char byte = 0;
 
 	bench_open(&port, address);
 	cq = NEED(ibv_create_cq(port.context, 1, NULL, NULL, 0));
 	for (int i = 0; i < MANY_QPS / PROCESSES; i += 2)
-		bench_connect(ports, (struct ibv_qp_init_attr[]){ qp_of_depth(1), qp_of_depth(1) }, qp);
+		add_qps();
 	_exit(write(ready, &byte, 1) != 1 || close(ready) || read(release, &byte, 1));
 }
 
@@ -147,6 +153,24 @@ static void many_qps(const char *address)
 		;
 }
 
+static void add_region(void)
+{
+	NEED(ibv_reg_mr(port.pd, buffer, 1, BENCH_ACCESS));
+}
+
+/* The time for each of ten times as many, over that for each of the first @usual. */
+static double growth(void (*add)(void), int usual)
+{
+	double start = bench_seconds(), first = 0;
+
+	for (int i = 1; i <= 10 * usual; i++) {
+		add();
+		if (i == usual)
+			first = bench_seconds() - start;
+	}
+	return (bench_seconds() - start) / 10 / first;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 4)
@@ -167,6 +191,11 @@ int main(int argc, char **argv)
 	} else {
 		bench_open(&port, argv[2]);
 		cq = NEED(ibv_create_cq(port.context, 1, NULL, NULL, 0));
+		if (!strcmp(argv[3], "scale")) {
+			printf("-regions x %g\n", growth(add_region, 10000));
+			printf("-qps x %g\n", growth(add_qps, 1000));
+			return 0;
+		}
 		printf("- us %g\n", microseconds(!strcmp(argv[3], "open") ? open_device :
 						 !strcmp(argv[3], "register") ? register_memory : create_qp));
 	}

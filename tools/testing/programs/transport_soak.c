@@ -2,11 +2,12 @@
 /*
  * A seeded mix of operations in both directions at once arrives exactly once and
  * in order, across a wrap of the PSNs. Arguments: see lib/pair.h, then the number
- * of operations each way.
+ * of operations each way, which are 7 KiB on average.
  */
 
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "lib/pair.h"
 
@@ -14,15 +15,17 @@
 #define SLOT		70000
 
 /* Each region holds these in turn, a slot for each operation in flight. */
-enum area { SOURCE, READ_INTO, WRITTEN_TO, RECEIVED, AREAS };
+enum area { SOURCE, READ_INTO, WRITTEN_TO, RECEIVED, SUM, AREAS };
 
 struct side {
 	struct end *end;
 	int posted, completed, received;
+	/* What the peer's word holds after the additions that have completed. */
+	uint64_t sum;
 };
 
 static const enum ibv_wr_opcode opcodes[] = {
-	IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ,
+	IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD,
 };
 
 static struct plan {
@@ -36,10 +39,15 @@ static size_t slot(enum area area, int number)
 	return (area * IN_FLIGHT + number % IN_FLIGHT) * SLOT;
 }
 
+static bool fetches(const struct plan *plan)
+{
+	return plan->opcode == IBV_WR_RDMA_READ || plan->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
 static void post(struct side *side)
 {
 	const struct plan *plan = &plans[side->posted];
-	bool read = plan->opcode == IBV_WR_RDMA_READ;
+	bool read = fetches(plan);
 	struct end *end = side->end;
 	struct ibv_sge sge = end_sge(end, read ? slot(READ_INTO, side->posted) : plan->source,
 				     plan->length);
@@ -49,6 +57,10 @@ static void post(struct side *side)
 	wr.imm_data = htobe32(side->posted);
 	wr.wr.rdma.remote_addr = (uintptr_t)end->peer->bytes +
 				 (read ? plan->source : slot(WRITTEN_TO, side->posted));
+	if (plan->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		wr.wr.atomic.remote_addr = (uintptr_t)end->peer->bytes + slot(SUM, 0);
+		wr.wr.atomic.compare_add = plan->source;
+	}
 	if (!read)
 		end_receive(end->peer, slot(RECEIVED, side->posted), SLOT);
 	end_post(end, &wr);
@@ -64,12 +76,16 @@ static void check_sent(struct side *side, const struct ibv_wc *wc)
 	if (plan->opcode == IBV_WR_RDMA_READ)
 		CHECK_BYTES(side->end->bytes + slot(READ_INTO, side->completed),
 			    side->end->peer->bytes + plan->source, plan->length);
+	if (plan->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		CHECK_BYTES(side->end->bytes + slot(READ_INTO, side->completed), &side->sum, 8);
+		side->sum += plan->source;
+	}
 	side->completed++;
 }
 
 static void skip_reads(struct side *side)
 {
-	while (side->received < total && plans[side->received].opcode == IBV_WR_RDMA_READ)
+	while (side->received < total && fetches(&plans[side->received]))
 		side->received++;
 }
 
@@ -112,9 +128,13 @@ TEST(mixed_traffic_arrives_once_and_in_order)
 	for (int i = 0; i < total; i++) {
 		plans[i].opcode = opcodes[random() % ARRAY_SIZE(opcodes)];
 		plans[i].length = random() % (random() % 4 ? 3000 : SLOT);
+		if (plans[i].opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
+			plans[i].length = sizeof(uint64_t);
 		plans[i].source = random() % ((IN_FLIGHT - 1) * SLOT);
 	}
 
+	/* How long it takes depends on the network. */
+	alarm(120 + total / 50);
 	options.psn = 0xffffff - total;
 	options.bytes = slot(AREAS, 0);
 	pair_connect();
@@ -127,4 +147,6 @@ TEST(mixed_traffic_arrives_once_and_in_order)
 		sched_yield();
 	expect_no_completion(a.recv_cq, 20);
 	expect_no_completion(b.recv_cq, 0);
+	CHECK_BYTES(b.bytes + slot(SUM, 0), &sides[0].sum, 8);
+	CHECK_BYTES(a.bytes + slot(SUM, 0), &sides[1].sum, 8);
 }

@@ -38,7 +38,7 @@ follows_its_interface() {
 
 refuses_what_cannot_work() {
 	solo
-	ip link add other type dummy
+	ip link add other up type dummy
 	modprobe tun
 	ip tuntap add tunnel mode tun
 	adapter one solo
@@ -46,7 +46,7 @@ refuses_what_cannot_work() {
 	refused '' rdma link add one type softhca netdev other
 	refused 'Invalid argument' rdma link add two type softhca netdev tunnel
 	rdma link delete one
-	modprobe rdma_rxe
+	adapter theirs other rxe
 	refused 'Address already in use' rdma link add one type softhca netdev solo
 	matches "$(dmesg)" 'softhca: UDP port 4791 is taken.*rdma_rxe'
 	rmmod rdma_rxe
@@ -61,25 +61,10 @@ over_cable() {
 	cases "$1" "$2" near "$(gid_index near 192.0.2.1)" away "$(gid_index away 192.0.2.2)" "${@:3}"
 }
 
-# removed_by COMMAND
-removed_by() {
-	far_cable
-	adapter near va
-	far adapter away vb
-	over_cable "$core core, $1" transport_removal "$1"
-	ip link delete va 2>/dev/null || true
-	ip netns delete far 2>/dev/null || true
-	eventually gone near
-}
-
 for core in stock ours; do
 	use_core $core
 	check "$core core: an adapter follows its interface" follows_its_interface
 	check "$core core: adding refuses what cannot work" refuses_what_cannot_work
-	removed_by "rdma link delete away"
-	removed_by "ip link delete va"
-	removed_by "ip netns delete far"
-	removed_by "rmmod softhca"
 
 	# With no routing rules, two adapters of one namespace meet on lo.
 	ip link add va type dummy

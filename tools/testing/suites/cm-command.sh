@@ -13,7 +13,7 @@ serve() {
 # capture COUNT FILTER: writes that many packets of the cable to the file "captured".
 capture() {
 	rm -f capturing
-	timeout 100 tcpdump -Z root --immediate-mode -i va -w captured -c "$@" 2>capturing &
+	timeout 100 tcpdump -Z root --immediate-mode -s 2000 -i va -w captured -c "$@" 2>capturing &
 	capturer=$!
 	eventually grep -q listening capturing
 }

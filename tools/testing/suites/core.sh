@@ -21,7 +21,7 @@ describe_rxe() {
 	cat ${class}_verbs/{abi_version,uverbs0/{uevent,ibdev,abi_version}}
 	rdma -d dev | sed 's/^[0-9]*: //'
 	rdma -d link
-	rdma system
+	rdma system | grep -oE '(netns|copy-on-fork) \w+'
 	rdma statistic show
 	ibstat
 	ibv_devinfo -v

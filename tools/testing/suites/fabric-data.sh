@@ -1,12 +1,14 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-# Traffic on an InfiniBand subnet: verbs, MADs, the CM, rdma_cm and IPoIB.
+# Traffic on an InfiniBand subnet: verbs, MADs, the CM, rdma_cm, IPoIB and SRP.
 # unpack: opensm
 
 # shellcheck source=tools/testing/guest/fabric.sh
 . "$SOFTHCA_TOP/tools/testing/guest/fabric.sh"
 # shellcheck source=tools/testing/guest/programs.sh
 . "$SOFTHCA_TOP/tools/testing/guest/programs.sh"
+# shellcheck source=tools/testing/guest/storage.sh
+. "$SOFTHCA_TOP/tools/testing/guest/storage.sh"
 
 ends=(softib0 0 softib7 0)
 
@@ -91,10 +93,11 @@ ipoib_up() {
 
 tcp_arrives() {
 	head -c 8000000 /dev/urandom >sent
-	far sh -c 'exec busybox nc -l -p 5000 >received </dev/zero' &
+	far busybox nc -l -p 5000 -e /bin/dd of=received status=none &
 	far eventually listening 5000
-	busybox nc 192.0.2.2 5000 <sent | cat >/dev/null &
-	eventually cmp sent received
+	cat sent >/dev/tcp/192.0.2.2/5000
+	wait $!
+	cmp sent received
 }
 
 # carries_tcp datagram|connected
@@ -128,6 +131,21 @@ mckey_reaches() {
 	far timeout 60 mckey -m 239.1.2.3 -b 192.0.2.2 "$@" &
 	timeout 60 mckey -s -m 239.1.2.3 -b 192.0.2.1 "$@"
 	wait $!
+}
+
+srp_finds_its_target_by_gid() {
+	local guid
+
+	modprobe brd rd_nr=2 rd_size=$((DISK_MB << 10))
+	modprobe -a ib_srp ib_srpt
+	guid=$(</sys/module/ib_srpt/parameters/srpt_service_guid)
+	start_srp_target softib7 "$(srp_name softib1)"
+	srp_login softib1 "dgid=$(gid_of softib7 | tr -d :),pkey=ffff,service_id=$guid" "$guid"
+	write_and_verify "$(scsi_disk)"
+	same "$(checksum "$(scsi_disk)")" "$(checksum /dev/ram1)"
+	srp_logout
+	stop_srp_target softib7
+	rmmod ib_srp ib_srpt
 }
 
 an_unknown_port_has_no_path() {
@@ -190,6 +208,7 @@ check "rping to 127.0.0.1" converse cm 7174 -s '-c -a 127.0.0.1' rping -V -C 3
 check "ucmatose by GID" by_gid ucmatose -P ib
 check "udaddy by GID" by_gid udaddy
 check "an unknown port has no path" an_unknown_port_has_no_path
+check "SRP finds its target by GID" srp_finds_its_target_by_gid
 
 modprobe ib_ipoib
 ip netns add far

@@ -158,12 +158,6 @@ options_of_the_manager_take_effect() {
 	matches "$(smpquery "${patient[@]}" -y 0x42 sl2vl "$(lid_of softib1)")" '\| 0\| 1\| 2\| 3\|'
 }
 
-kernel_memory() {
-	sync
-	echo 2 >/proc/sys/vm/drop_caches
-	awk '/^(SUnreclaim|VmallocUsed|Percpu):/ { sum += $2 } END { print sum }' /proc/meminfo
-}
-
 # With poisoned slabs, which cost more than plain ones.
 a_large_fat_tree_comes_up() {
 	local before middle

@@ -60,3 +60,13 @@ check "netem dropped packets" something_was_lost
 at_both_ends lose_packets
 TEST_ONLY=rc_ both_ways "single packets lost, IPv6" 2001:db8::1 2001:db8::2
 check "the filter dropped packets" something_was_lost
+
+# 2,400 operations each way are more than 32 MiB.
+if thorough; then
+	tc qdisc del dev va ingress
+	far tc qdisc del dev vb ingress
+	damage va 10
+	far damage vb 10
+	cases "a bad network" transport_soak stock0 "$(gid_index stock0 192.0.2.1)" \
+		soft0 "$(gid_index soft0 192.0.2.2)" 2400
+fi

@@ -173,8 +173,7 @@ check "rxe has the same resources on our core as on the stock one" \
 	rxe_has_the_same_resources_on_both_cores
 check "softhca status: no adapter, and rxe holds the port" status_names_a_missing_adapter_and_rxe
 
-mount -t cgroup2 none /sys/fs/cgroup
-echo +rdma >/sys/fs/cgroup/cgroup.subtree_control
+mount_cgroups
 far_cable
 plug_in
 check "resources are true, and go with their process" resources_come_and_go

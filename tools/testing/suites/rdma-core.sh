@@ -65,6 +65,17 @@ on_infiniband() {
 	end_subnet
 }
 
+# passed_by_rxe ours|stock
+passed_by_rxe() {
+	use_core "$1"
+	modprobe -a rdma_rxe rdma_ucm
+	adapter rxe0 solo rxe
+	eventually gid_index rxe0 198.51.100.1
+	/usr/bin/python3 "$SOFTHCA_TOP/tools/testing/suites/rdma-core.py" rxe --dev rxe0 \
+		--gid "$(gid_index rxe0 198.51.100.1)" | grep '^ok' | sort >"$1"
+	echo "# on $1 core rxe passes $(wc -l <"$1")"
+}
+
 solo
 echo 16 >/proc/sys/vm/nr_hugepages
 on_ethernet softhca 156 "On InfiniBand"
@@ -72,4 +83,7 @@ on_infiniband
 if thorough; then
 	on_ethernet "stock core" 156 "On InfiniBand"
 	OUT_OF_REACH=test_rss_traffic on_ethernet "stock provider" 110 Running
+	passed_by_rxe stock
+	passed_by_rxe ours
+	check "rxe passes on our core all that it passes on its own" same "$(comm -23 stock ours)" ''
 fi

@@ -62,61 +62,18 @@ nfs_copies() {
 	client umount /run/import
 }
 
-# The target is named by its port's GUID, which is the end of the first GID.
-srp_group() {
-	echo "$SCSI_TARGET/srpt/$(cut -d: -f5- /sys/class/infiniband/hca0/ports/1/gids/0)/tpgt_1"
-}
-
-# start_srp_target ADDRESS: ib_srpt names a session, and so its ACL, by the address called.
-start_srp_target() {
-	local group
-
-	group=$(srp_group)
-	add_scsi_store
-	mkdir -p "$group"/{lun,"acls/$1"}/lun_0
-	ln -s "$SCSI_STORE" "$group/lun/lun_0/disk"
-	ln -s "$group/lun/lun_0" "$group/acls/$1/lun_0/disk"
-	echo 5555 >"$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port"
-	echo 1 >"$group/enable"
-}
-
-stop_srp_target() {
-	local group
-
-	group=$(srp_group)
-	echo 0 | tee "$group/enable" "$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port" >/dev/null
-	rm "$group"/{acls/*,lun}/lun_0/disk
-	rmdir "$group"/{acls/*/lun_0,acls/*,lun/lun_0,} "${group%/*}" "$SCSI_TARGET/srpt"
-	remove_scsi_store
-}
-
-# srp_login ADDRESS GUID
-srp_login() {
-	modprobe sd_mod
-	echo "id_ext=$2,ioc_guid=$2,dest=$1:5555" >/sys/class/infiniband_srp/srp-hca0-1/add_target
-	eventually scsi_disk
-}
-
-srp_has_no_target() {
-	! compgen -G '/sys/class/srp_remote_ports/*'
-}
-
-srp_logout() {
-	srp_has_no_target >/dev/null || echo 1 | tee /sys/class/srp_remote_ports/*/delete >/dev/null
-	eventually srp_has_no_target
-}
-
 srp_verifies() {
-	client srp_login "${address[$server]}" \
+	client srp_login hca0 "dest=${address[$server]}:5555" \
 		"$(server cat /sys/module/ib_srpt/parameters/srpt_service_guid)"
 	disks_agree "$(client scsi_disk)" /dev/ram1
 }
 
 run_srp() {
-	server start_srp_target "${address[$server]}"
+	# Over rdma_cm, ib_srpt names a session by the address that was called.
+	server start_srp_target hca0 "${address[$server]}"
 	check "$1: fio verifies an SRP disk" crosses $((3 * DISK_MB)) srp_verifies
 	client srp_logout
-	server stop_srp_target
+	server stop_srp_target hca0
 }
 
 run_nvme_and_nfs() {

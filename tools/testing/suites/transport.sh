@@ -20,10 +20,6 @@ like_a_real_wire() {
 	ethtool -K "$1" tso off tx-udp-segmentation off gso off gro on >/dev/null
 }
 
-damage() {
-	tc qdisc add dev "$1" root netem loss 5% duplicate 3% corrupt 3% delay 200us reorder 90%
-}
-
 solo 9000
 far_cable
 adapter one solo
@@ -56,12 +52,11 @@ between transport_soak "single packets and GRO, IPv4" near 192.0.2.1 away 192.0.
 between transport_soak "single packets and GRO, IPv6" near 2001:db8::1 away 2001:db8::2 v2 100
 check "no ICRC was wrong so far" same "$(counter near drop_icrc) $(counter away drop_icrc)" "0 0"
 
-# netem splits a train only to corrupt it, so have the stack do it first.
-ip link set va gso_max_segs 1
-far ip link set vb gso_max_segs 1
-damage va
-far damage vb
+damage va 5
+far damage vb 5
 between transport_soak "a bad network" near 192.0.2.1 away 192.0.2.2 v2 200
+# There no UDP checksum catches a corrupted packet first.
+between transport_soak "a bad network, RoCE v1" near 192.0.2.1 away 192.0.2.2 v1 150
 for name in retransmitted_packets duplicate_requests out_of_sequence drop_icrc; do
 	check "the bad network shows in $name" test "$(counter near $name)" -gt 0
 done

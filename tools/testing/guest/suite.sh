@@ -30,7 +30,7 @@ check() {
 		echo "ok $name"
 	else
 		sed 's/^/# /' "$log"
-		echo "not ok $name"
+		echo "not ok $name (status $status)"
 	fi
 }
 

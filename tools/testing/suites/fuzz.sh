@@ -69,10 +69,11 @@ set_up() {
 }
 
 # In a cgroup, which limits its memory and ends what it leaves behind. It may well fail.
+# The kernel may be told to overwrite a process id, so it gets a namespace of those too.
 run_changed() (
 	# shellcheck disable=SC2086
-	(echo 0 >$group/cgroup.procs && OSM_CACHE_DIR=/run OSM_TMP_DIR=/run exec timeout -s KILL "$1" \
-		env LD_PRELOAD=/usr/lib/softhca/tests/libfuzz.so $2) >/dev/null 2>>errors || true
+	(echo 0 >$group/cgroup.procs && OSM_CACHE_DIR=/run OSM_TMP_DIR=/run exec unshare -pf \
+		timeout -s KILL "$1" env LD_PRELOAD=/usr/lib/softhca/tests/libfuzz.so $2) >/dev/null 2>>errors || true
 	echo 1 >$group/cgroup.kill
 )
 

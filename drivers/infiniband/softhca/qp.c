@@ -168,12 +168,14 @@ static int make_queues(struct shca_qp *qp, struct ib_qp_cap *cap, struct ib_udat
 	if (qp->service == SHCA_XRC || qp->resp.rq.srq) {
 		cap->max_recv_wr = 0;
 		cap->max_recv_sge = 0;
+		err = shca_rq_init_shared(&qp->resp.rq, qp->resp.rq.srq ? qp->resp.rq.srq->max_sge :
+									  SHCA_MAX_SGE);
 	} else {
 		err = shca_rq_init(&qp->resp.rq, &cap->max_recv_wr, &cap->max_recv_sge, udata,
 				   &response.recv_ring);
-		if (err)
-			return err;
 	}
+	if (err)
+		return err;
 
 	qp->req.requests = kvcalloc(qp->req.sq.ring.mask + 1, sizeof(*qp->req.requests),
 				    GFP_KERNEL_ACCOUNT);
@@ -186,7 +188,7 @@ static int make_queues(struct shca_qp *qp, struct ib_qp_cap *cap, struct ib_udat
 static void free_qp(struct shca_qp *qp)
 {
 	shca_rq_destroy(&qp->resp.rq);
-	shca_ring_destroy(&qp->req.sq.ring);
+	shca_sq_destroy(&qp->req.sq);
 	kvfree(qp->req.requests);
 	kfree(qp->resp.resources);
 	shca_object_uncharge(qp->dev, SHCA_QP);

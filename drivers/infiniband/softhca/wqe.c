@@ -30,7 +30,15 @@ int shca_sq_init(struct shca_sq *sq, struct ib_qp_cap *cap, struct ib_udata *uda
 	cap->max_send_wr = sq->ring.mask;
 	cap->max_send_sge = sq->max_sge;
 	cap->max_inline_data = sq->max_inline;
-	return 0;
+	sq->sge = kzalloc(max_t(size_t, sq->max_sge * sizeof(*sq->sge), sq->max_inline),
+			  GFP_KERNEL_ACCOUNT);
+	return sq->sge ? 0 : -ENOMEM;
+}
+
+void shca_sq_destroy(struct shca_sq *sq)
+{
+	kfree(sq->sge);
+	shca_ring_destroy(&sq->ring);
 }
 
 int shca_recv_ring_init(struct shca_ring *ring, u32 *max_wr, u32 *max_sge, struct ib_udata *udata,
@@ -51,18 +59,25 @@ int shca_recv_ring_init(struct shca_ring *ring, u32 *max_wr, u32 *max_sge, struc
 	return 0;
 }
 
+int shca_rq_init_shared(struct shca_rq *rq, u32 max_sge)
+{
+	rq->sge = kcalloc(max_sge, sizeof(*rq->sge), GFP_KERNEL_ACCOUNT);
+	return rq->sge ? 0 : -ENOMEM;
+}
+
 int shca_rq_init(struct shca_rq *rq, u32 *max_wr, u32 *max_sge, struct ib_udata *udata,
 		 struct softhca_ring_map *map)
 {
 	int err = shca_recv_ring_init(&rq->ring, max_wr, max_sge, udata, map);
 
 	rq->max_sge = *max_sge;
-	return err;
+	return err ?: shca_rq_init_shared(rq, rq->max_sge);
 }
 
 void shca_rq_destroy(struct shca_rq *rq)
 {
 	shca_fault_forget(&rq->accessor);
+	kfree(rq->sge);
 	shca_ring_destroy(&rq->ring);
 }
 

@@ -22,8 +22,8 @@ struct shca_sq {
 	u32 flush_length;
 	bool is_inline;
 	union {
-		struct ib_sge sge[SHCA_MAX_SGE];
-		u8 inline_data[SHCA_MAX_INLINE];
+		struct ib_sge *sge;
+		u8 *inline_data;
 	};
 };
 
@@ -44,7 +44,7 @@ struct shca_rq {
 	u64 wr_id;
 	u32 capacity;
 	u32 filled;
-	struct ib_sge sge[SHCA_MAX_SGE];
+	struct ib_sge *sge;
 };
 
 static inline void shca_sq_set_awake(struct shca_sq *sq, bool awake)
@@ -80,6 +80,10 @@ int shca_recv_ring_init(struct shca_ring *ring, u32 *max_wr, u32 *max_sge, struc
 /* The caller sets @pd, @cq, @ibqp and the accessor's number. */
 int shca_rq_init(struct shca_rq *rq, u32 *max_wr, u32 *max_sge, struct ib_udata *udata,
 		 struct softhca_ring_map *map);
+/* Likewise, for one without a ring, whose SRQs have entries of up to @max_sge. */
+int shca_rq_init_shared(struct shca_rq *rq, u32 max_sge);
+/* These also take a zeroed queue, and one whose making failed. */
+void shca_sq_destroy(struct shca_sq *sq);
 void shca_rq_destroy(struct shca_rq *rq);
 
 /* Loads the entry in slot @index. @sq->wr is set whatever the status. */

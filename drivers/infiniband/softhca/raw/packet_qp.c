@@ -168,7 +168,7 @@ static int make_rings(struct shca_raw_qp *qp, struct ib_qp_init_attr *init, stru
 	rq->srq = to_shca_srq(init->srq);
 	cap->max_recv_wr = 0;
 	cap->max_recv_sge = 0;
-	return 0;
+	return shca_rq_init_shared(rq, rq->srq->max_sge);
 }
 
 static void init_qp(struct shca_raw_qp *qp, struct ib_qp *ibqp, const struct ib_qp_init_attr *init)
@@ -195,7 +195,7 @@ static void free_qp(struct shca_raw_qp *qp)
 {
 	__skb_queue_purge(&qp->sender.frames);
 	shca_fault_forget(&qp->sender.accessor);
-	shca_ring_destroy(&qp->sender.sq.ring);
+	shca_sq_destroy(&qp->sender.sq);
 	shca_rq_destroy(&qp->queue.rq);
 	shca_object_uncharge(qp->dev, SHCA_QP);
 	kfree(qp);

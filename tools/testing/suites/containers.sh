@@ -277,7 +277,7 @@ a_lent_device_comes_back() {
 
 moving_cuts_users_loose() {
 	ip netns add box
-	matches "$(teardown peer@far 3 near@host 3 'rdma dev set near netns box' 20000 verbs)" '^ok '
+	matches "$(teardown peer@far 3 near 3 'rdma dev set near netns box' 20000 verbs)" '^ok '
 }
 
 a_device_moves_with_its_interface() {

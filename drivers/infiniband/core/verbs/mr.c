@@ -133,7 +133,7 @@ struct ib_mr *ibc_rereg_user_mr(struct ib_mr *mr, int flags, struct ib_pd *pd,
 
 	if (err)
 		return ERR_PTR(err);
-	if (flags & IB_MR_REREG_TRANS && !is_congruent(region))
+	if (mr->dm || (flags & IB_MR_REREG_TRANS && !is_congruent(region)))
 		return ERR_PTR(-EINVAL);
 
 	ibc_resource_hide(pd->device, &mr->res);

@@ -35,10 +35,13 @@ static void a_sum_that_wraps_opens_nothing(struct kunit *test)
 
 static bool opens(const struct ib_pd *pd, u32 qpn, u32 value, int access)
 {
-	struct shca_key *key = shca_key_get(pd, qpn, value, access);
+	struct shca_key *key;
 
+	local_bh_disable();
+	key = shca_key_get(pd, qpn, value, access);
 	if (key)
 		shca_key_put(key);
+	local_bh_enable();
 	return key;
 }
 

@@ -149,28 +149,40 @@ static void prefetch_later(struct shca_pager *pager, unsigned long address, u32 
 		atomic_dec(&pager->prefetches);
 }
 
+/* Returns the pager of @range with a reference, and where the range is in its process. */
+static struct shca_pager *get_pager(struct ib_pd *pd, const struct ib_sge *range, bool write,
+				    unsigned long *address)
+{
+	struct shca_key *key = shca_key_get_range(pd, 0, range, SHCA_ACCESS_LOCAL_READ);
+	struct shca_pager *pager;
+
+	if (!key)
+		return ERR_PTR(-EFAULT);
+
+	pager = key->memory.pager;
+	*address = key->memory.offset + (range->addr - key->iova);
+	if (!pager)
+		pager = ERR_PTR(-EINVAL);
+	else if (write && !(key->access & IB_ACCESS_LOCAL_WRITE))
+		pager = ERR_PTR(-EPERM);
+	else
+		kref_get(&pager->users);
+	shca_key_put(key);
+	return pager;
+}
+
 static int take_advice(struct ib_pd *pd, const struct ib_sge *range, unsigned int flags,
 		       bool wait)
 {
-	struct shca_key *key = shca_key_get_range(pd, 0, range, SHCA_ACCESS_LOCAL_READ);
 	unsigned long address, pages;
 	struct shca_pager *pager;
 	int err = 0;
 
-	if (!key)
-		return -EFAULT;
-
-	pager = key->memory.pager;
-	address = key->memory.offset + (range->addr - key->iova);
-	if (!pager)
-		err = -EINVAL;
-	else if ((flags & FOLL_WRITE) && !(key->access & IB_ACCESS_LOCAL_WRITE))
-		err = -EPERM;
-	else
-		kref_get(&pager->users);
-	shca_key_put(key);
-	if (err)
-		return err;
+	local_bh_disable();
+	pager = get_pager(pd, range, flags & FOLL_WRITE, &address);
+	local_bh_enable();
+	if (IS_ERR(pager))
+		return PTR_ERR(pager);
 
 	pages = pages_of(address, range->length);
 	if (range->length && !wait)

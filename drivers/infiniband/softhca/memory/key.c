@@ -79,6 +79,8 @@ struct shca_key *shca_key_get(const struct ib_pd *pd, u32 qpn, u32 value, int ac
 {
 	struct shca_key *key;
 
+	lockdep_assert(softirq_count());
+
 	/* The first look at @open keeps a peer from holding up shca_key_close() for ever. */
 	rcu_read_lock();
 	key = shca_key_find(to_shca(pd->device), value);

@@ -63,7 +63,10 @@ static inline bool shca_key_covers(const struct shca_key *key, u64 addr, u64 len
 	return addr >= key->iova && length <= key->length && addr - key->iova <= key->length - length;
 }
 
-/* Holds the key @value if it gives QP @qpn of @pd all of @access, or returns null. */
+/*
+ * Holds the key @value if it gives QP @qpn of @pd all of @access, or returns null.
+ * Softirqs stay off meanwhile, or one that closes the key could wait for its own CPU.
+ */
 struct shca_key *shca_key_get(const struct ib_pd *pd, u32 qpn, u32 value, int access);
 
 static inline void shca_key_put(struct shca_key *key)

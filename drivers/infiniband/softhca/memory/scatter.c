@@ -70,8 +70,6 @@ static int resolve(struct pieces *pieces, const struct shca_extent *extent, u32 
 	const struct ib_sge *sge = extent->sge;
 	u32 offset = extent->offset + done;
 
-	lockdep_assert(softirq_count());
-
 	for (pieces->count = 0; length; sge++) {
 		struct shca_key *key;
 		int err = -EACCES;

@@ -74,7 +74,10 @@ static void leave(struct cma_id *id, struct ibc_cma_group *group)
 	lockdep_assert_held(&id->lock);
 	id->port->link->leave(group);
 	list_del_init(&group->entry);
+	/* The answer for another group may be changing that list. */
+	spin_lock(&news_lock);
 	list_del(&group->news);
+	spin_unlock(&news_lock);
 }
 
 void ibc_cma_leave(struct rdma_cm_id *public, struct ibc_cma_group *group)

@@ -65,9 +65,12 @@ static void wake_consumer(struct shca_cq *cq)
 		queue_work(shca_wq, &cq->notify_work);
 }
 
+/* Consumers expect an interrupt, whose end runs the softirq that they raise to poll. */
 static void notify_work(struct work_struct *work)
 {
+	local_bh_disable();
 	notify(container_of(work, struct shca_cq, notify_work));
+	local_bh_enable();
 }
 
 static void overrun_work(struct work_struct *work)
@@ -117,6 +120,15 @@ static enum hrtimer_restart end_moderation(struct hrtimer *timer)
 	if (wake)
 		wake_consumer(cq);
 	return HRTIMER_NORESTART;
+}
+
+void shca_cq_finish_events(struct ib_cq *ibcq)
+{
+	struct shca_cq *cq = to_cq(ibcq);
+
+	if (hrtimer_cancel(&cq->timer))
+		end_moderation(&cq->timer);
+	flush_work(&cq->notify_work);
 }
 
 /* Returns whether the CQ can go on without the completion that found no room. */

@@ -44,6 +44,8 @@ struct shca_completion {
 
 /* Returns false if the CQ has overrun, which its owner is told of. */
 bool shca_cq_push(struct ib_cq *ibcq, const struct shca_completion *done);
+/* Returns when the consumer has been told of the completions so far, if it asked to be. */
+void shca_cq_finish_events(struct ib_cq *ibcq);
 
 extern const struct ib_device_ops shca_cq_ops;
 

@@ -264,6 +264,8 @@ static int shca_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, stru
  * starts nothing. Neither do the timers and the work from then on, but for the
  * work queueing itself, which cancel_work_sync() copes with. No packet refers to
  * the QP.
+ *
+ * A core stops polling a CQ before it destroys it, so no event may come after its last QP.
  */
 static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
@@ -278,6 +280,10 @@ static int shca_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	hrtimer_cancel(&qp->req.timer);
 	hrtimer_cancel(&qp->req.batch.timer);
 	cancel_work_sync(&qp->work);
+	if (!qp->user && !qp->xrcd) {
+		shca_cq_finish_events(ibqp->send_cq);
+		shca_cq_finish_events(ibqp->recv_cq);
+	}
 	free_qp(qp);
 	return 0;
 }

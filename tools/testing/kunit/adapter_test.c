@@ -31,6 +31,8 @@ struct end {
 	struct ib_qp *qp;
 	struct ib_mr *mr;
 	u8 *bytes;
+	int events;
+	bool event_in_softirq;
 };
 
 struct fixture {
@@ -76,6 +78,14 @@ static void add_adapter(struct kunit *test, struct end *end, u32 host)
 	KUNIT_ASSERT_NOT_NULL(test, end->ibdev);
 }
 
+static void count_event(struct ib_cq *cq, void *context)
+{
+	struct end *end = context;
+
+	end->events++;
+	end->event_in_softirq = in_softirq();
+}
+
 static void make_queues(struct kunit *test, struct end *end)
 {
 	struct ib_qp_init_attr init = {
@@ -88,7 +98,7 @@ static void make_queues(struct kunit *test, struct end *end)
 	KUNIT_ASSERT_NOT_NULL(test, end->bytes);
 	end->pd = ib_alloc_pd(end->ibdev, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->pd);
-	end->cq = ib_create_cq(end->ibdev, NULL, NULL, NULL,
+	end->cq = ib_create_cq(end->ibdev, count_event, NULL, end,
 			       &(struct ib_cq_init_attr){ .cqe = 2 * IN_FLIGHT });
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, end->cq);
 	init.send_cq = end->cq;
@@ -210,6 +220,23 @@ static void between_two_adapters(struct kunit *test)
 	struct end *end = connect_two_adapters(test);
 
 	exchange(test, &end[0], &end[1]);
+}
+
+static void events_end_with_the_qp(struct kunit *test)
+{
+	struct end *end = connect_two_adapters(test);
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	KUNIT_ASSERT_EQ(test, rdma_set_cq_moderation(end[1].cq, 10, U16_MAX), 0);
+	for (int i = 0; i < 2; i++) {
+		KUNIT_ASSERT_EQ(test, ib_req_notify_cq(end[i].cq, IB_CQ_NEXT_COMP), 0);
+		KUNIT_ASSERT_EQ(test, ib_post_recv(end[i].qp, &(struct ib_recv_wr){}, NULL), 0);
+		KUNIT_ASSERT_EQ(test, ib_modify_qp(end[i].qp, &attr, IB_QP_STATE), 0);
+		ib_destroy_qp(end[i].qp);
+		end[i].qp = NULL;
+		KUNIT_EXPECT_EQ(test, end[i].events, 1);
+		KUNIT_EXPECT_TRUE(test, end[i].event_in_softirq);
+	}
 }
 
 /* Percentages of the packets. One that is delayed waits until another takes its place. */
@@ -409,6 +436,7 @@ static void adapter_exit(struct kunit *test)
 static struct kunit_case adapter_cases[] = {
 	KUNIT_CASE(within_one_adapter),
 	KUNIT_CASE(between_two_adapters),
+	KUNIT_CASE(events_end_with_the_qp),
 	KUNIT_CASE_PARAM(any_network_gives_what_the_model_does, network_gen_params),
 	{}
 };

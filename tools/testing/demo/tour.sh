@@ -96,6 +96,9 @@ start 'softhca-fcs-receive --fcs --count 1 soft0 0x0806'
 show "ip netns exec far bash -c 'echo >/dev/udp/192.0.2.78/9'"
 finish '64 bytes, FCS (.{11}) \(zlib computes \1\)'
 
+note "That is all for Ethernet."
+show 'rdma link delete soft0 && rdma link delete soft1'
+
 heading "5. An InfiniBand subnet"
 note "Four adapters on two leaves and two spines. The ports wait for a subnet manager."
 show 'softhca fabric up --fat-tree 4' 'switches: 4'

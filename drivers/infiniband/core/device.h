@@ -18,6 +18,7 @@
  *   resources_lock	one device's listings; held while netlink reads an object
  *   refresh_lock	updates of one port's cached attributes
  *   RTNL		taken by drivers' query_port, and to follow addresses
+ *   bindings_lock	which net devices ports are tied to
  *   a GID table's lock
  *
  * Lookups of devices, GIDs and P_Keys take none of them, and work in any context.
@@ -160,8 +161,8 @@ int ibc_port_refresh(struct ibc_port *port);
 
 /* netdev.c */
 void ibc_netdevs_unbind(struct ib_device *ibdev);
-/* Whether a port of that driver's is tied to @ndev. Needs RCU. */
 void ibc_netdev_changed_state(const struct net_device *ndev, unsigned long event);
+/* Whether a port of that driver's is tied to @ndev. Needs RCU. */
 bool ibc_netdev_is_bound(const struct net_device *ndev, enum rdma_driver_id driver_id);
 
 /* resource.c */

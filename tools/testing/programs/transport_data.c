@@ -227,7 +227,7 @@ TEST(a_stream_of_small_messages_and_its_end)
 			CHECK_EQ(EXPECT_WC(a.send_cq, IBV_WC_SUCCESS).wr_id, i * 100);
 			CHECK_EQ(EXPECT_WC(b.recv_cq, IBV_WC_SUCCESS).wr_id, i * 100);
 		}
-		CHECK_BYTES(b.bytes, a.bytes, count * 100);
+		CHECK_BYTES(b.bytes, a.bytes, count * 100U);
 	}
 }
 

@@ -75,7 +75,7 @@ static int join_on(struct net_device *ndev, const struct in6_addr *group)
 		return err;
 	if (ipv6_addr_v4mapped(group) && ipv4)
 		ip_mc_inc_group(ipv4, group->s6_addr32[3]);
-	else if (!ipv6_addr_v4mapped(group) && __in6_dev_get(ndev))
+	else if (IS_ENABLED(CONFIG_IPV6) && !ipv6_addr_v4mapped(group) && __in6_dev_get(ndev))
 		err = ipv6_dev_mc_inc(ndev, group);
 	if (err)
 		dev_mc_del(ndev, (u8 *)v1_mac);
@@ -89,7 +89,7 @@ static void leave_on(struct net_device *ndev, const struct in6_addr *group)
 
 	if (ipv6_addr_v4mapped(group) && ipv4)
 		ip_mc_dec_group(ipv4, group->s6_addr32[3]);
-	else if (!ipv6_addr_v4mapped(group))
+	else if (IS_ENABLED(CONFIG_IPV6) && !ipv6_addr_v4mapped(group))
 		ipv6_dev_mc_dec(ndev, group);
 	ipv6_eth_mc_map(group, v1_mac);
 	dev_mc_del(ndev, (u8 *)v1_mac);

@@ -151,7 +151,7 @@ static struct net_device *find_egress(struct shca_outlet *outlet)
 		shca_outlet_drop_route(outlet);
 		if (outlet->path.network == RDMA_NETWORK_IPV4)
 			outlet->route = route_ipv4(outlet, ndev->ifindex);
-		else
+		else if (IS_ENABLED(CONFIG_IPV6))
 			outlet->route = route_ipv6(outlet, ndev->ifindex);
 	}
 	return outlet->route ? READ_ONCE(outlet->route->dev) : NULL;
@@ -299,7 +299,7 @@ static int transmit_v2(struct shca_outlet *outlet, struct sk_buff *skb)
 	skb->csum_offset = offsetof(struct udphdr, check);
 	skb_dst_set_noref(skb, outlet->route);
 
-	if (outlet->path.network == RDMA_NETWORK_IPV6) {
+	if (IS_ENABLED(CONFIG_IPV6) && outlet->path.network == RDMA_NETWORK_IPV6) {
 		udp->check = ~udp_v6_check(length, &ipv6_hdr(skb)->saddr, &ipv6_hdr(skb)->daddr, 0);
 		return ip6_local_out(outlet->net, NULL, skb);
 	}

@@ -40,7 +40,7 @@ static struct net_device *addressee(struct net *net, const struct sk_buff *skb, 
 		return __ip_dev_find(net, ip_hdr(skb)->daddr, false);
 
 	way_in = dev_get_by_index_rcu(net, skb->skb_iif);
-	if (ipv4 || ipv6_addr_is_multicast(&ipv6_hdr(skb)->daddr))
+	if (ipv4 || !IS_ENABLED(CONFIG_IPV6) || ipv6_addr_is_multicast(&ipv6_hdr(skb)->daddr))
 		return way_in;
 	return ipv6_dev_find(net, &ipv6_hdr(skb)->daddr, way_in);
 }

@@ -101,6 +101,12 @@ nothing_leaked() {
 	same "$(head -n 60 $DEBUG/kmemleak)" ''
 }
 
+# As one file, since each costs a debug kernel much time. tar cannot read debugfs itself.
+save_counts() {
+	cp -r --sparse=never "$DEBUG/gcov$SOFTHCA_BUILD/src/drivers" /run
+	tar -cf /mnt/counts.tar -C /run --exclude='*.gcno' drivers
+}
+
 run_suite() {
 	set -e
 	! instrumented || mount -t debugfs debug $DEBUG
@@ -113,6 +119,5 @@ run_suite() {
 	check "every module unloads" unload_modules
 	[ ! "${SOFTHCA_TWO_GUESTS-}" ] || check "every module unloads in the far guest" far unload_modules
 	[ ! -e $DEBUG/kmemleak ] || check "no memory has leaked" nothing_leaked
-	[ ! -d "$DEBUG/gcov$SOFTHCA_BUILD" ] || ! mountpoint -q /mnt ||
-		cp -r --sparse=never "$DEBUG/gcov$SOFTHCA_BUILD/src/drivers" /mnt
+	[ ! -d "$DEBUG/gcov$SOFTHCA_BUILD" ] || ! mountpoint -q /mnt || save_counts
 }

@@ -114,8 +114,12 @@ static void *send_copies(void *context)
 /* Some race with the rest of the program. */
 static void attack(struct call *call)
 {
+	uint64_t label = (uint64_t)call->request << 32 | call->sort;
 	pthread_t thread;
 
+	fuzz_trade(&call->sample, &label);
+	call->request = label >> 32;
+	call->sort = label;
 	if (fuzz_random(4) || pthread_create(&thread, NULL, send_copies, call))
 		send_copies(call);
 	else

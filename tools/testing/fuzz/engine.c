@@ -15,6 +15,7 @@
 
 #define MAX_CHANGES	8
 #define MAX_KEPT	16384
+#define TRADED		251
 /* Headers decide most. */
 #define HEAD_SIZE	64
 #define SLAB_POISON	0x6b6b6b6b
@@ -33,8 +34,16 @@ struct recipe {
 	struct change changes[MAX_CHANGES];
 };
 
+/* Writers may tear one, which is only another change. */
+struct traded {
+	uint64_t label, address;
+	size_t length, size;
+	uint64_t words[SAMPLE_MAX / 8];
+};
+
 static struct state {
 	_Atomic uint64_t sent, leaks, streams, kept;
+	struct traded traded[TRADED];
 	struct recipe recipes[MAX_KEPT];
 } *state;
 static int coverage_fd;
@@ -159,13 +168,14 @@ static struct recipe choose_recipe(uint32_t sort)
 
 void fuzz(uint32_t sort, struct sample *sample, int count, fuzz_send_t send, void *context)
 {
+	unsigned long after = fuzz_coverage();
 	size_t length = sample->length;
 	uint8_t original[SAMPLE_MAX];
 
 	memcpy(original, sample->bytes, sample->size);
 	while (sample->size && count--) {
-		unsigned long before = fuzz_coverage();
 		struct recipe recipe = choose_recipe(sort);
+		unsigned long before = after;
 
 		do {
 			recipe.count = MIN(recipe.count + 1, MAX_CHANGES);
@@ -176,10 +186,38 @@ void fuzz(uint32_t sort, struct sample *sample, int count, fuzz_send_t send, voi
 
 		state->sent++;
 		send(sample, context);
-		if (fuzz_coverage() != before)
+		after = fuzz_coverage();
+		if (after != before)
 			state->recipes[state->kept++ % MAX_KEPT] = recipe;
 		sample->length = length;
 		memcpy(sample->bytes, original, sample->size);
+	}
+}
+
+void fuzz_trade(struct sample *sample, uint64_t *label)
+{
+	struct traded *slot = &state->traded[*label % TRADED];
+	uint64_t *words = (uint64_t *)sample->bytes;
+
+	memcpy(slot->words, words, sample->size);
+	slot->label = *label;
+	slot->address = (uintptr_t)words;
+	slot->length = sample->length;
+	slot->size = sample->size;
+	if (fuzz_random(2))
+		return;
+
+	do
+		slot = &state->traded[fuzz_random(TRADED)];
+	while (!slot->size);
+	*label = slot->label;
+	sample->length = slot->length;
+	sample->size = slot->size;
+	/* Its pointers into itself move with it. */
+	for (size_t i = 0; i < sample->size / 8; i++) {
+		uint64_t offset = slot->words[i] - slot->address;
+
+		words[i] = offset < sample->size ? (uintptr_t)words + offset : slot->words[i];
 	}
 }
 

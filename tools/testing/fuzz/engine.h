@@ -31,6 +31,11 @@ bool fuzz_targets(const char *name);
 uint32_t fuzz_random(uint32_t below);
 /* Sends @count changed copies of a message. Afterwards @sample is as it was. */
 void fuzz(uint32_t sort, struct sample *sample, int count, fuzz_send_t send, void *context);
+/*
+ * Keeps a message for other programs, whose objects it has not met. Sometimes it takes
+ * one of theirs in exchange, which then replaces @sample and its @label.
+ */
+void fuzz_trade(struct sample *sample, uint64_t *label);
 /* Looks in what the kernel wrote for the patterns that test kernels put in new memory. */
 void fuzz_check_answer(const void *bytes, size_t length);
 /* Grows when code is reached for the first time. A program may have its own. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Changes the requests in a program's rings, also while the kernel reads them. */
 
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
 #include <pthread.h>
 #include <rdma/softhca-abi.h>
 #include <sched.h>
@@ -12,15 +14,29 @@
 
 #include "preload.h"
 
-#define MAX_RINGS 64
+#define MAX_RINGS	64
+#define MAX_STEPS	32
+#define SEND_SHIFT	8
+#define REAL(function)	((typeof(&function))dlvsym(RTLD_NEXT, #function, "IBVERBS_1.1"))
 
 /* The geometry is copied, since the ring's own may have been changed. */
 static struct ring {
 	struct softhca_ring *shared;
 	uint32_t mask, shift;
+	bool of_completions;
 } rings[MAX_RINGS];
 static int ring_count;
 static pthread_mutex_t rings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static __thread bool making_cq, reviving;
+
+/* How the program has connected its QPs. */
+static struct step {
+	struct ibv_qp *qp;
+	struct ibv_qp_attr attr;
+	int mask;
+} steps[MAX_STEPS];
+static int step_count;
 
 struct doorbell {
 	int fd;
@@ -38,7 +54,8 @@ void *mmap64(void *address, size_t length, int protection, int flags, int fd, of
 		return ring;
 	pthread_mutex_lock(&rings_lock);
 	if (ring_count < MAX_RINGS)
-		rings[ring_count++] = (struct ring){ ring, ring->index_mask, ring->slot_shift };
+		rings[ring_count++] = (struct ring){ ring, ring->index_mask, ring->slot_shift,
+						     making_cq };
 	pthread_mutex_unlock(&rings_lock);
 	return ring;
 }
@@ -53,9 +70,71 @@ int munmap(void *address, size_t length)
 	return syscall(SYS_munmap, address, length);
 }
 
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cookie,
+			     struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq *cq;
+
+	making_cq = true;
+	cq = REAL(ibv_create_cq)(context, entries, cookie, channel, vector);
+	making_cq = false;
+	return cq;
+}
+
+int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	if (step_count < MAX_STEPS)
+		steps[step_count++] = (struct step){ qp, *attr, mask };
+	return REAL(ibv_modify_qp)(qp, attr, mask);
+}
+
+int ibv_destroy_qp(struct ibv_qp *qp)
+{
+	step_count = 0;
+	return REAL(ibv_destroy_qp)(qp);
+}
+
 static void *slot(const struct ring *ring, uint32_t index)
 {
 	return ring->shared->slots + ((index & ring->mask) << ring->shift);
+}
+
+static bool has_failed(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	return !REAL(ibv_query_qp)(qp, &attr, IBV_QP_STATE, &init) && attr.qp_state >= IBV_QPS_SQE;
+}
+
+/* Most changed requests end their QP, and those after them would only be flushed. */
+static void revive(void)
+{
+	struct step *step, *end = steps + step_count;
+	bool failed = false;
+
+	reviving = true;
+	for (step = steps; step < end && !failed; step++)
+		failed = step->attr.qp_state == IBV_QPS_RTS && has_failed(step->qp);
+	for (step = steps; step < end && failed; step++) {
+		if (step->attr.qp_state == IBV_QPS_INIT)
+			REAL(ibv_modify_qp)(step->qp, &(struct ibv_qp_attr){}, IBV_QP_STATE);
+		REAL(ibv_modify_qp)(step->qp, &step->attr, step->mask);
+	}
+	reviving = false;
+}
+
+/* Empties a CQ. A receive queue gets its first request again. */
+static void tend(const struct ring *ring)
+{
+	struct softhca_ring *shared = ring->shared;
+
+	if (ring->of_completions) {
+		shared->consumer = shared->producer;
+	} else if (ring->shift < SEND_SHIFT && shared->producer == shared->consumer) {
+		memmove(slot(ring, shared->producer), slot(ring, 0), 1 << ring->shift);
+		shared->producer = (shared->producer + 1) & ring->mask;
+	}
 }
 
 /* For a moment a word is wrong: between the kernel's check and its use, if there is a gap. */
@@ -90,6 +169,9 @@ static void post(struct sample *sample, void *context)
 	memcpy(slot(ring, producer), sample->bytes, sample->size);
 	__atomic_store_n(&ring->shared->producer, (producer + 1) & ring->mask, __ATOMIC_RELEASE);
 	syscall(SYS_write, doorbell->fd, doorbell->message, doorbell->length);
+	revive();
+	for (int i = 0; i < ring_count; i++)
+		tend(&rings[i]);
 }
 
 void fuzz_rings(int fd, const void *message, size_t length)
@@ -99,6 +181,8 @@ void fuzz_rings(int fd, const void *message, size_t length)
 	static bool decided;
 	pthread_t thread;
 
+	if (reviving)
+		return;
 	if (!decided && !fuzz_random(3))
 		pthread_create(&thread, NULL, keep_flickering, NULL);
 	decided = true;
@@ -107,14 +191,15 @@ void fuzz_rings(int fd, const void *message, size_t length)
 	for (struct ring *ring = rings; ring < rings + ring_count; ring++) {
 		const struct softhca_send_wr *last = slot(ring, ring->shared->producer - 1);
 
-		if (ring->shared->producer == ring->shared->consumer || !takes_this_turn())
+		if (ring->of_completions || ring->shared->producer == ring->shared->consumer ||
+		    !takes_this_turn())
 			continue;
 		doorbell.ring = ring;
 		sample.size = MIN(1 << ring->shift, 256);
 		sample.length = sample.size;
 		memcpy(sample.bytes, last, sample.size);
-		fuzz(ring->shift << 8 | (ring->shift > 7 ? last->opcode : 0), &sample,
-		     1 + fuzz_random(8), post, &doorbell);
+		fuzz(ring->shift << 8 | (ring->shift >= SEND_SHIFT ? last->opcode : 0), &sample,
+		     1 + fuzz_random(ring->shift >= SEND_SHIFT ? 1024 : 4), post, &doorbell);
 	}
 	pthread_mutex_unlock(&rings_lock);
 }

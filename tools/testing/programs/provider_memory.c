@@ -168,20 +168,6 @@ TEST(device_memory_has_bounds)
 	CHECK_NULL(ibv_reg_dm_mr(b.pd, dm, 0, 8, 0), EINVAL);
 }
 
-TEST(a_region_of_device_memory_cannot_be_registered_anew)
-{
-	struct ibv_mr *mr;
-
-	pair_create();
-	mr = CHECK(ibv_reg_dm_mr(b.pd, CHECK(try_dm(100)), 0, 8, IBV_ACCESS_ZERO_BASED));
-	for (int flags = 1; flags <= IBV_REREG_MR_FLAGS_SUPPORTED; flags++) {
-		int access = flags & IBV_REREG_MR_CHANGE_ACCESS ? IBV_ACCESS_ON_DEMAND : 0;
-
-		CHECK_EQ(ibv_rereg_mr(mr, flags, b.pd, b.bytes, 8, access), IBV_REREG_MR_ERR_CMD);
-		CHECK_EQ(errno, EINVAL);
-	}
-}
-
 /* Serves the parent's region, and leaves a message in its device memory. */
 static void be_the_importer(uint32_t dm_handle)
 {

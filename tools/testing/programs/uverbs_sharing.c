@@ -446,6 +446,28 @@ TEST(a_region_lies_inside_its_device_memory_and_holds_it)
 	CHECK_EQ(METHOD(DM, DM_FREE, &HANDLE(FREE_DM_HANDLE, dm), 1), 0);
 }
 
+TEST(a_region_of_device_memory_cannot_be_registered_anew)
+{
+	struct ib_uverbs_attr attrs[] = {
+		HANDLE(ALLOC_DM_HANDLE, 0), NUMBER(ALLOC_DM_LENGTH, 100), WORD(ALLOC_DM_ALIGNMENT, 0),
+	};
+	struct ib_uverbs_rereg_mr_resp keys;
+	struct ib_uverbs_rereg_mr change = {
+		.response = ADDRESS(&keys),
+		.start = ADDRESS(&keys),
+		.hca_va = ADDRESS(&keys),
+		.length = sizeof(keys),
+		.access_flags = IBV_ACCESS_ON_DEMAND,
+	};
+
+	set_up();
+	change.pd_handle = pd->handle;
+	CHECK_EQ(WHOLE_METHOD(DM, DM_ALLOC, attrs), 0);
+	CHECK_EQ(register_dm(attrs[0].data, 0, 8, IBV_ACCESS_ZERO_BASED, &change.mr_handle), 0);
+	for (change.flags = 1; change.flags <= IBV_REREG_MR_FLAGS_SUPPORTED; change.flags++)
+		CHECK_EQ(PLAIN(REREG_MR, &change, sizeof(keys)), EINVAL);
+}
+
 static int advise(const struct ibv_sge *ranges, size_t size, uint32_t flags)
 {
 	struct ib_uverbs_attr attrs[] = {

@@ -27,7 +27,6 @@
 
 #define INFINIBAND_MAJOR	231
 #define MISC_MAJOR		10
-#define MAX_COPIES		64
 /* Of what a command of write() points to. */
 #define FOLLOWED_SIZE		96
 
@@ -106,7 +105,7 @@ static void *send_copies(void *context)
 {
 	struct call *call = context;
 
-	fuzz(call->sort, &call->sample, 1 + fuzz_random(MAX_COPIES), call->send, call);
+	fuzz(call->sort, &call->sample, fuzz_count(), call->send, call);
 	free(call);
 	return NULL;
 }

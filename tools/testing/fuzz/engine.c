@@ -89,6 +89,11 @@ uint32_t fuzz_random(uint32_t below)
 	return (uint64_t)(uint32_t)jrand48(stream) * below >> 32;
 }
 
+int fuzz_count(void)
+{
+	return 1 + fuzz_random(4 << fuzz_random(9));
+}
+
 /* Small numbers are handles and opcodes, and limits lie round powers of two. */
 static uint64_t random_value(int bits)
 {
@@ -186,6 +191,9 @@ void fuzz(uint32_t sort, struct sample *sample, int count, fuzz_send_t send, voi
 
 		state->sent++;
 		send(sample, context);
+		/* In libfuzz.so this renews the program's time: only waiting uses that up. */
+		if (!(count % 16))
+			alarm(0);
 		after = fuzz_coverage();
 		if (after != before)
 			state->recipes[state->kept++ % MAX_KEPT] = recipe;

@@ -29,6 +29,8 @@ typedef void (*fuzz_send_t)(struct sample *sample, void *context);
 bool fuzz_targets(const char *name);
 /* Follows from $FUZZ_SEED, and differs in each thread and process. */
 uint32_t fuzz_random(uint32_t below);
+/* How many copies to send: mostly few, so that the program gets on, and sometimes a thousand. */
+int fuzz_count(void);
 /* Sends @count changed copies of a message. Afterwards @sample is as it was. */
 void fuzz(uint32_t sort, struct sample *sample, int count, fuzz_send_t send, void *context);
 /*

@@ -199,7 +199,7 @@ void fuzz_rings(int fd, const void *message, size_t length)
 		sample.length = sample.size;
 		memcpy(sample.bytes, last, sample.size);
 		fuzz(ring->shift << 8 | (ring->shift >= SEND_SHIFT ? last->opcode : 0), &sample,
-		     1 + fuzz_random(ring->shift >= SEND_SHIFT ? 1024 : 4), post, &doorbell);
+		     ring->shift >= SEND_SHIFT ? fuzz_count() : 2, post, &doorbell);
 	}
 	pthread_mutex_unlock(&rings_lock);
 }

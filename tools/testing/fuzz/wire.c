@@ -132,7 +132,7 @@ static void consider(struct direction *way, size_t length)
 	sample->size = MIN(sample->length, is_mad ? MAD_OFFSET + MAD_SIZE : BTH_SIZE + 40);
 	memcpy(sample->bytes, bth, sample->length);
 	fuzz(is_mad ? (uint32_t)mad[1] << 24 | mad[3] << 16 | mad[17] << 8 | (mad[1] == CLASS_CM ? 0 : mad[25]) :
-		      bth[0], sample, 1 + fuzz_random(32), send_copy, way);
+		      bth[0], sample, fuzz_count(), send_copy, way);
 }
 
 static void *carry(void *context)

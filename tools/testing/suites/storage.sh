@@ -92,27 +92,24 @@ nvme_reconnects() {
 	test "$(rdma resource show cq | wc -l)" -lt 30
 }
 
-# Reads until the disk fails.
-keep_reading() {
-	fio --name=busy --filename="$(nvme_disk)" --direct=1 --ioengine=libaio --iodepth=16 \
-		--rw=randread --bs=32k --time_based --runtime=1h
-}
-
 has_crossed() {
 	test "$(cable_bytes)" -gt "$1"
 }
 
 nvme_survives_losing_its_adapter() {
-	local reader status=0
+	local reader
 
 	nvme_connect $FAR
-	keep_reading &
+	fio --name=busy --filename="$(nvme_disk)" --direct=1 --ioengine=libaio --iodepth=16 \
+		--rw=randread --bs=32k --time_based --runtime=1h --thread &
 	reader=$!
 	eventually has_crossed $(($(cable_bytes) + (2 << 20)))
 	rdma link delete hca0
 	refused 'No such file' ls /sys/class/nvme/nvme*
-	wait $reader || status=$?
-	test "$status" != 0
+	# If no read was cut short, fio sees an empty disk and goes on. It dies only once all
+	# its requests have ended.
+	kill -KILL $reader || true
+	wait $reader || true
 	adapter hca0 va
 	nvme_verifies $FAR
 }

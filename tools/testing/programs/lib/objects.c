@@ -138,7 +138,9 @@ static int await(struct rdma_event_channel *channel, enum rdma_cm_event_type typ
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		cm_ids[2] = event->id;
 	expected = event->event == type;
-	errno = event->status < 0 ? -event->status : ECONNREFUSED;
+	/* With -1, a call of the library's own has failed, and errno says why. */
+	if (event->status != -1)
+		errno = event->status < 0 ? -event->status : ECONNREFUSED;
 	rdma_ack_cm_event(event);
 	return expected ? 0 : -1;
 }

@@ -97,7 +97,7 @@ has_crossed() {
 }
 
 nvme_survives_losing_its_adapter() {
-	local reader
+	local reader status=0
 
 	nvme_connect $FAR
 	fio --name=busy --filename="$(nvme_disk)" --direct=1 --ioengine=libaio --iodepth=16 \
@@ -109,7 +109,8 @@ nvme_survives_losing_its_adapter() {
 	# If no read was cut short, fio sees an empty disk and goes on. It dies only once all
 	# its requests have ended.
 	kill -KILL $reader || true
-	wait $reader || true
+	wait $reader || status=$?
+	test "$status" != 0
 	adapter hca0 va
 	nvme_verifies $FAR
 }
